@@ -1,0 +1,1 @@
+"""Brain-scale cortical models on an ordinary computer."""

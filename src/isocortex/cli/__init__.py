@@ -1,0 +1,21 @@
+"""The `isocortex` command. Commands import their libraries when called, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from isocortex.errors import IsocortexError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def isocortex() -> None:
+    """Brain-scale cortical models on an ordinary computer."""
+
+
+def main() -> None:
+    try:
+        app()
+    except IsocortexError as error:
+        sys.exit(f"isocortex: {error}")

@@ -1,0 +1,21 @@
+"""Errors whose message is meant for the user as it stands."""
+
+
+class IsocortexError(Exception):
+    """Base class; the command line prints these without a traceback."""
+
+
+class FileError(IsocortexError, ValueError):
+    """A file is missing, damaged, too large, or not what was asked for."""
+
+
+class OptionError(IsocortexError, ValueError):
+    """An option or environment variable has an impossible value."""
+
+
+class StateError(IsocortexError, ValueError):
+    """A simulation holds something that cannot be saved or reached."""
+
+
+class TooLargeError(IsocortexError, MemoryError):
+    """A job needs more memory than this machine has free."""

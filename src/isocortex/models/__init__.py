@@ -1,0 +1,1 @@
+"""Working models, written in the public model languages."""
