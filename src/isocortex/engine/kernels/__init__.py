@@ -1,0 +1,1 @@
+"""The compiled routines that a program calls. These modules never import Numba."""

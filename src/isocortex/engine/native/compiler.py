@@ -1,0 +1,73 @@
+"""Compile a kernel with Numba into object code that needs nothing from Numba to run."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, register_jitable
+
+from isocortex.engine.native import lanes, lowering
+
+OPTIONS = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+ELEMENTS = {lanes.Doubles: types.float64, lanes.Longs: types.int64, lanes.Ints: types.int32, lanes.Words: types.uint32}
+_registered = 0
+
+
+def compile_kernel(function: Callable[..., None], dtype: np.dtype, symbol: str, target: llvm.TargetMachine) -> bytes:
+    """Object code for the C function `void symbol(int64 *arguments, int64 step, void *scratch)`."""
+    global _registered
+    for helper in lanes.INLINED[_registered:]:
+        register_jitable(**OPTIONS)(helper)
+    _registered = len(lanes.INLINED)
+
+    body = numba.njit(**OPTIONS)(function)
+    unpack = _unpacker([_type(p.annotation, dtype) for p in inspect.signature(function).parameters.values()])
+
+    @numba.cfunc(types.void(types.CPointer(types.int64), types.int64, types.int64), error_model="numpy")
+    def entry(arguments: Any, step: int, scratch: int) -> None:
+        body(*unpack(arguments, step, scratch))
+
+    module = llvm.parse_assembly(entry.inspect_llvm())
+    for value in (*module.functions, *module.global_variables):
+        if value.name == entry.native_name:
+            value.name = symbol
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+    outside = [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]
+    if outside:
+        raise TypeError(f"The kernel {function.__name__} may not raise or allocate, yet it needs {outside}.")
+    return target.emit_object(module)
+
+
+def _type(annotation: type, dtype: np.dtype) -> types.Type:
+    if annotation in (int, float):
+        return types.int64 if annotation is int else types.float64
+    return types.CPointer(numba.from_dtype(dtype) if annotation is lanes.Reals else ELEMENTS[annotation])
+
+
+def _unpacker(kinds: list[types.Type]) -> Any:
+    """An intrinsic that gives a kernel's parameters: the step, the scratch area, then one word of the block each."""
+    result = types.Tuple(kinds)
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
+        block, *words = values
+        words += [builder.load(builder.gep(block, [lowering.I64(index)])) for index in range(len(kinds) - 2)]
+        fields = [
+            (builder.inttoptr if isinstance(kind, types.CPointer) else builder.bitcast)(w, context.get_value_type(kind))
+            for w, kind in zip(words, kinds, strict=True)
+        ]
+        return context.make_tuple(builder, result, fields)
+
+    @intrinsic
+    def unpack(typing_context: Any, arguments: Any, step: Any, scratch: Any) -> Any:
+        return result(arguments, step, scratch), generate
+
+    return unpack

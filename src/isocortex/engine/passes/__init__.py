@@ -1,0 +1,1 @@
+"""Rewrites that take a plan toward a program."""
