@@ -1,0 +1,111 @@
+"""PNG and JPEG images, as they look on screen: upright, and with the same channels whatever the file stores."""
+
+import io
+import math
+import os
+import struct
+import warnings
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
+
+from isocortex.errors import FileError
+from isocortex.memory import require_memory
+
+MAX_PIXELS = 250_000_000
+MAX_SIDE = 65_535
+STRIP_PIXELS = 1 << 20
+# Image.open would apply Pillow's size limit, which is global and below that of phone cameras.
+FORMATS = {b"\x89PNG": PngImagePlugin.PngImageFile, b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile}
+DAMAGE = (EOFError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error, zlib.error)
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+Box = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A decoded image, kept in its compact form so that a large one is only ever converted a strip at a time."""
+
+    image: Image.Image
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.image.height, self.image.width
+
+    def pixels(self, box: Box = (slice(None), slice(None)), shrink: int = 1) -> np.ndarray:
+        """The rows and columns in `box`, averaged over squares of side `shrink`.
+
+        The result is (height, width, 4): red, green and blue, each multiplied by opacity, then opacity, from 0 to 1.
+        """
+        (top, bottom, _), (left, right, _) = (part.indices(size) for part, size in zip(box, self.shape, strict=True))
+        rows = shrink * math.ceil(STRIP_PIXELS / (shrink * (right - left)))
+        strips = (self.image.crop((left, row, right, min(row + rows, bottom))) for row in range(top, bottom, rows))
+        return np.concatenate([_channels(strip, shrink) for strip in strips])
+
+
+def may_be_image(start: bytes) -> bool:
+    """Whether a file that begins with these four bytes is PNG or JPEG."""
+    return start.startswith(tuple(FORMATS))
+
+
+def read_image(path: str | os.PathLike[str]) -> Picture:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+    # Pillow warns about odd metadata, which does not affect the pixels.
+    with file, warnings.catch_warnings(action="ignore"):
+        try:
+            return Picture(_upright(_decode(file, path)))
+        except FileError:
+            raise
+        except DAMAGE as error:
+            raise FileError(f"{path} is a truncated or damaged image ({error}).") from error
+
+
+def _decode(file: io.BufferedReader, path: str | os.PathLike[str]) -> Image.Image:
+    decoder = next((decoder for magic, decoder in FORMATS.items() if file.peek(4).startswith(magic)), None)
+    if decoder is None:
+        raise FileError(f"{path} is not a PNG or JPEG image.")
+    image = decoder(file)
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+        raise FileError(
+            f"{path} is {image.width:,} x {image.height:,} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels "
+            f"and {MAX_SIDE:,} a side. Crop it or scale it down."
+        )
+    # Up to four bytes a pixel, and a second copy if it must be turned upright.
+    require_memory(8 * image.width * image.height, f"Reading {path}", "Crop it or scale it down.")
+    image.load()
+    return image
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    try:
+        turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except DAMAGE:
+        return image  # as viewers do
+    return image if turn is None else image.transpose(turn)
+
+
+def _channels(strip: Image.Image, shrink: int) -> np.ndarray:
+    if strip.mode in ("I", "I;16", "F"):
+        # Pillow's own conversion would clip these to 8 bits.
+        levels = np.asarray(strip, np.float32)
+        opacity = (levels != strip.info.get("transparency", np.nan)).astype(np.float32)
+        grey = Image.fromarray(levels * opacity / (1 if strip.mode == "F" else 65535))
+        bands, full = [grey, grey, grey, Image.fromarray(opacity)], 1
+    else:
+        bands, full = [band.convert("F") for band in strip.convert("RGBA").convert("RGBa").split()], 255
+    return np.stack([np.asarray(band.reduce(shrink)) for band in bands], axis=-1) / np.float32(full)
