@@ -64,12 +64,25 @@ def test_a_box_is_averaged_across_strips(read, monkeypatch):
     assert np.allclose(pixels[..., 0] * 255, levels[4:, 3:24].reshape(12, 3, 7, 3).mean(axis=(1, 3)))
 
 
-@pytest.mark.parametrize("size", [(20_000, 20_000), (70_000, 1)])
+@pytest.mark.parametrize("size", [(20_000, 20_000), (60_000, 60_000), (70_000, 1)])
 def test_size_is_refused_from_the_header(read, size):
     data = encoded(Image.fromarray(GREY))
     chunk = b"IHDR" + struct.pack(">II", *size) + data[24:29]
     with pytest.raises(FileError, match="limit is 250 megapixels"):
         read(data[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + data[33:])
+
+
+def test_a_jpeg_of_the_largest_size_is_refused(read):
+    data = encoded(Image.fromarray(GREY), "JPEG")
+    size_at = data.index(b"\xff\xc0") + 5
+    with pytest.raises(FileError, match="limit is 250 megapixels"):
+        read(data[:size_at] + b"\xff" * 4 + data[size_at + 4 :])
+
+
+def test_pillows_lower_limit_neither_applies_nor_changes(read, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert read(encoded(Image.fromarray(GREY), "JPEG")).shape == GREY.shape
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_other_formats_are_refused(read):

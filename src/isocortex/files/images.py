@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image
 
 from isocortex.errors import FileError
 from isocortex.memory import require_memory
@@ -18,8 +18,7 @@ from isocortex.memory import require_memory
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 65_535
 STRIP_PIXELS = 1 << 20
-# Image.open would apply Pillow's size limit, which is global and below that of phone cameras.
-FORMATS = {b"\x89PNG": PngImagePlugin.PngImageFile, b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile}
+SIGNATURES = b"\x89PNG", b"\xff\xd8\xff"
 DAMAGE = (EOFError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error, zlib.error)
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -57,7 +56,7 @@ class Picture:
 
 def may_be_image(start: bytes) -> bool:
     """Whether a file that begins with these four bytes is PNG or JPEG."""
-    return start.startswith(tuple(FORMATS))
+    return start.startswith(SIGNATURES)
 
 
 def read_image(path: str | os.PathLike[str]) -> Picture:
@@ -72,19 +71,26 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
         except FileError:
             raise
         except DAMAGE as error:
-            raise FileError(f"{path} is a truncated or damaged image ({error}).") from error
+            raise FileError(f"{path} is a truncated or damaged image.") from error
 
 
 def _decode(file: io.BufferedReader, path: str | os.PathLike[str]) -> Image.Image:
-    decoder = next((decoder for magic, decoder in FORMATS.items() if file.peek(4).startswith(magic)), None)
-    if decoder is None:
+    if not may_be_image(file.peek(4)):
         raise FileError(f"{path} is not a PNG or JPEG image.")
-    image = decoder(file)
+    too_large = FileError(
+        f"{path} is too large: the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side. "
+        "Crop it or scale it down."
+    )
+    # Pillow's own limit is global, and below the size of some phones' photographs.
+    usual_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+    try:
+        image = Image.open(file, formats=["PNG", "JPEG"])
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    finally:
+        Image.MAX_IMAGE_PIXELS = usual_limit
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-        raise FileError(
-            f"{path} is {image.width:,} x {image.height:,} pixels, and the limit is {MAX_PIXELS // 10**6} megapixels "
-            f"and {MAX_SIDE:,} a side. Crop it or scale it down."
-        )
+        raise too_large
     # Up to four bytes a pixel, and a second copy if it must be turned upright.
     require_memory(8 * image.width * image.height, f"Reading {path}", "Crop it or scale it down.")
     image.load()
