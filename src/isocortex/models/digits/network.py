@@ -6,7 +6,7 @@ import numpy as np
 from isocortex.models.digits.framing import SIDE
 from isocortex.models.digits.layers import STRIDE, Layer
 
-FULL_RATE = 400.0  # Hz, for an activity of 1
+FULL_RATE = 800.0  # Hz, for an activity of 1
 SYNAPSE = 0.005  # seconds
 READOUT_SYNAPSE = 0.02
 PRESENTATION = 0.06
