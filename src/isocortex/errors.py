@@ -19,3 +19,11 @@ class StateError(IsocortexError, ValueError):
 
 class TooLargeError(IsocortexError, MemoryError):
     """A job needs more memory than this machine has free."""
+
+
+class LoopError(IsocortexError, ValueError):
+    """A value depends on itself within one step."""
+
+
+class DivergedError(IsocortexError, FloatingPointError):
+    """A simulation's values are no longer finite."""

@@ -57,7 +57,15 @@ def noise(
 
 @Kernel
 def python(
-    step: int, scratch: int, control: Longs, api: Longs, function: Longs, dt: float, out: Doubles, count: int, blame: int
+    step: int,
+    scratch: int,
+    control: Longs,
+    api: Longs,
+    function: Longs,
+    dt: float,
+    out: Doubles,
+    count: int,
+    blame: int,
 ) -> None:
     """Call `function(time)`, then check that `out` is finite. An exception stays pending until the run returns."""
     if control[FAULT]:

@@ -27,7 +27,6 @@ from isocortex.engine.native.lanes import (
     load_first,
     store,
     store_each,
-    store_first,
     total,
 )
 
@@ -139,22 +138,3 @@ def population_kernel(model: str) -> Kernel:
                 _emit(decoded, which, stride, _decode_all(outputs, length, advance(decoders, which * length)))
 
     return Kernel(population, f"population_{model}")
-
-
-@functools.cache
-def response_kernel(model: str) -> Kernel:
-    """Turn a table of projections, one column per neuron, into the outputs of a stateless model, in place."""
-    neuron, parameter_count = MODELS[model].step, len(MODELS[model].parameters)
-
-    def response(
-        step: int, scratch: int, parameters: Doubles, gain: Doubles, bias: Doubles, table: Doubles, rows: int, size: int
-    ) -> None:
-        constants = load_each(parameters, 0, WIDTH, parameter_count)
-        for row in range(rows):
-            line = advance(table, row * size)
-            for at in range(0, size, WIDTH):
-                count = size - at
-                current = load_first(gain, at, count) * load_first(line, at, count) + load_first(bias, at, count)
-                store_first(line, at, neuron(current, (), constants, 0)[0], count)
-
-    return Kernel(response, f"response_{model}")

@@ -1,6 +1,14 @@
 """Large constant linear maps: dense matrices, convolutions and sparse matrices."""
 
-from isocortex.engine.kernels.active import WIDE, WORD, add_narrow, add_wide, append_positions, nonzero_bits, store_up_to
+from isocortex.engine.kernels.active import (
+    WIDE,
+    WORD,
+    add_narrow,
+    add_wide,
+    append_positions,
+    nonzero_bits,
+    store_up_to,
+)
 from isocortex.engine.kernels.elementary import without_negligible
 from isocortex.engine.native.kernel import Kernel
 from isocortex.engine.native.lanes import (

@@ -220,7 +220,9 @@ def _store_first(site: Site) -> None:
     site.intrinsic(name, ir.VoidType(), site.lanes(2, kind), site.place(), I32(4), site.first_lanes(3))
 
 
-@word(lanes.load_each, lambda pointer, _, __, count: types.BaseTuple.from_types([pointee(pointer)] * count.literal_value))
+@word(
+    lanes.load_each, lambda pointer, _, __, count: types.BaseTuple.from_types([pointee(pointer)] * count.literal_value)
+)
 def _load_each(site: Site) -> ir.Value:
     places = [site.place(site.builder.mul(site.integer(2), I64(index))) for index in range(len(site.result))]
     return site.context.make_tuple(site.builder, site.result, [site.builder.load(place, align=4) for place in places])

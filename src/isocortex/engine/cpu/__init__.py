@@ -1,0 +1,1 @@
+"""Run a plan on the cores of one machine."""

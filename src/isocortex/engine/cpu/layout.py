@@ -1,0 +1,111 @@
+"""Where each value lies in a machine's workspace, and the kernel calls that make up a step."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isocortex.engine.kernels.control import CONTROL_WORDS
+from isocortex.engine.native.kernel import Kernel
+from isocortex.engine.passes.linear import ONE, LinearSystem
+from isocortex.engine.plan import Variable
+from isocortex.errors import TooLargeError
+
+WORD_BYTES = 8
+LINE_WORDS = 8
+# Kernels load whole groups of lanes, so they read a little past the end of an array.
+OVERRUN_BYTES = 512
+MOST_WORDS = 2**31 - 1
+
+
+class At(int):
+    """A kernel argument that is a byte offset into the workspace."""
+
+
+CONTROL = At(0)
+
+
+def at(position: int) -> At:
+    return At(position * WORD_BYTES)
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    line = LINE_WORDS * WORD_BYTES
+    raw = np.zeros(size + line + OVERRUN_BYTES, np.uint8)
+    start = -raw.ctypes.data % line
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(array: np.ndarray, dtype: Any) -> np.ndarray:
+    copy = aligned_zeros(array.shape, dtype)
+    copy[...] = array
+    return copy
+
+
+class Task(NamedTuple):
+    """One call of a kernel. Tasks do not depend on the number of threads, so neither do results."""
+
+    address: int
+    words: list[Any]
+    nanoseconds: float
+    kind: str
+    leader_only: bool
+
+
+class Place(NamedTuple):
+    """Where a variable lies, in bytes."""
+
+    offset: int
+    dtype: Any = np.float64
+    stride: int = WORD_BYTES
+
+
+class Layout:
+    """Positions count 64-bit words. The sums of level L are stage 2L, and its operations are stage 2L + 1."""
+
+    def __init__(self, system: LinearSystem, dtype: np.dtype) -> None:
+        self.system, self.dtype = system, dtype
+        self.size = CONTROL_WORDS
+        self.position = np.full(system.size, -1, np.int32)
+        self.places: dict[Variable, Place] = {}
+        self.stages: defaultdict[int, list[Task]] = defaultdict(list)
+        # Per stage: elements whose values are wanted, and the positions they are wanted at.
+        self.gathers: defaultdict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
+        self.scratch_words = 0
+        self.place(np.array([ONE]))
+
+    def reserve(self, words: int) -> int:
+        start = self.size + -self.size % LINE_WORDS
+        self.size = start + words
+        if self.size > MOST_WORDS:
+            raise TooLargeError("The model's changing values exceed the limit of 16 GiB.")
+        return start
+
+    def place(self, elements: np.ndarray) -> None:
+        self.position[elements] = self.reserve(len(elements)) + np.arange(len(elements))
+
+    def of(self, variable: Variable) -> int:
+        return int(self.position[self.system.first[variable]])
+
+    def input(self, elements: range, level: int, late: bool = False) -> int:
+        """Where an operation finds these elements side by side, gathering them only if it must."""
+        system = self.system
+        if not elements or not system.is_port[elements.start]:
+            return int(self.position[elements.start]) if elements else 0
+        starts = system.matrix.indptr[elements.start : elements.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        sources = system.matrix.indices[entries]
+        if (np.diff(starts) == 1).all() and (system.matrix.data[entries] == 1).all():
+            found = self.position[sources]
+            if (np.diff(found) == 1).all() and not (late and system.is_late[sources].any()):
+                return int(found[0])
+        start = self.reserve(len(elements))
+        self.gathers[2 * level].append((np.arange(elements.start, elements.stop), start + np.arange(len(elements))))
+        return start
+
+    def add(
+        self, stage: int, kernel: Kernel, kind: str, nanoseconds: float, dtype: Any = None, /, **arguments: Any
+    ) -> None:
+        address = kernel.address(dtype or self.dtype)
+        self.stages[stage].append(Task(address, kernel.words(arguments), nanoseconds, kind, kind == "Python"))

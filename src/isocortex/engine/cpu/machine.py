@@ -1,0 +1,103 @@
+"""A program's workspace, and the choice of how many threads step it."""
+
+import time
+from collections import defaultdict
+
+import numpy as np
+
+from isocortex.engine.cpu.layout import aligned
+from isocortex.engine.cpu.program import Program
+from isocortex.engine.cpu.schedule import schedule, useful_threads
+from isocortex.engine.cpu.team import Team
+from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS
+from isocortex.engine.plan import Variable
+
+CHUNK_SECONDS = 0.02
+TRIAL_SECONDS = 0.002
+# Chunks between trials of the team that is not in use; trials grow rarer while they change nothing.
+FIRST_TRIAL, RAREST_TRIAL = 2, 64
+TIMED_STEPS = 16
+STEPS_BEFORE_TIMING = 8
+
+
+class Machine:
+    """Any team gives the same bits, so the fastest is chosen by measuring. With busy cores that is one thread."""
+
+    def __init__(self, program: Program, threads: int) -> None:
+        self.program, self._most_threads = program, threads
+        self.workspace = aligned(program.image, np.float64)
+        self.words = self.workspace.view(np.int64)
+        self.control = self.words[:CONTROL_WORDS]
+        self._arguments = program.arguments + program.relocated * self.workspace.ctypes.data
+        self._tasks = [task for stage in program.stages for task in stage]
+        sizes = np.array([len(task.words) for task in self._tasks], np.int64)
+        blocks = self._arguments.ctypes.data + self._arguments.itemsize * (np.cumsum(sizes) - sizes)
+        self._calls = np.column_stack([np.array([task.address for task in self._tasks], np.int64), blocks])
+        self._costs = np.array([task.nanoseconds for task in self._tasks], float)
+        self._alone = self.team_of(1)
+        self.team = self._together = self.team_of(useful_threads(self._costs, threads))
+        self._step_seconds = max(10 * self._costs.sum() * 1e-9, 1e-6)
+        self._steps_taken, self._timed = 0, False
+        self._until_trial = self._trial_gap = FIRST_TRIAL
+
+    def team_of(self, threads: int) -> Team:
+        tables = schedule(self.program.stages, self._costs, threads)
+        return Team(tables, self._calls, self.control, self.program.scratch_words)
+
+    def view(self, variable: Variable) -> np.ndarray:
+        return self.program.view(self.workspace, variable)
+
+    def step(self) -> None:
+        self.team.run(1)
+
+    def advance(self, most: int) -> None:
+        """Take at least one step and at most `most`, returning within a few hundredths of a second."""
+        if not self._timed and self._steps_taken >= STEPS_BEFORE_TIMING:
+            self._rebalance(min(most, TIMED_STEPS))
+        elif self._together.size > 1 and self._until_trial <= 0 and most * self._step_seconds > CHUNK_SECONDS:
+            self._try_other_team()
+        else:
+            most = most if self._timed else min(most, STEPS_BEFORE_TIMING)
+            self._step_seconds = self._run(self.team, min(most, self._steps_in(CHUNK_SECONDS)))
+            self._until_trial -= 1
+
+    def time_shares(self) -> dict[str, float]:
+        """The share of the cores' working time that each kind of task takes."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        for task, cost in zip(self._tasks, self._costs / self._costs.sum(), strict=True):
+            shares[task.kind] += float(cost)
+        return dict(shares)
+
+    def _steps_in(self, seconds: float) -> int:
+        return max(1, int(seconds / self._step_seconds))
+
+    def _run(self, team: Team, steps: int) -> float:
+        """Gives the seconds per step."""
+        start = time.perf_counter()
+        team.run(steps)
+        self._steps_taken += steps
+        return max((time.perf_counter() - start) / steps, 1e-9)
+
+    def _rebalance(self, most: int) -> None:
+        """Replace the estimated cost of each task by a measured one: the least of a few, as others may interrupt."""
+        steps, ticks = min(most, 4 * self._steps_in(CHUNK_SECONDS)), []
+        first_step = self.control[CLOCK]
+        for done in range(steps):
+            ticks.append(self.team.run_timed(1))
+            if self.control[CLOCK] != first_step + done + 1:
+                return
+        measured = np.quantile(ticks, 0.25, axis=0, method="lower")
+        self._timed = True
+        if measured.sum() > 0:
+            nanoseconds = min(self._step_seconds * 1e9 * self.team.size, 4 * self._costs.sum())
+            self._costs = measured * (nanoseconds / measured.sum())
+            self.team = self._together = self.team_of(useful_threads(self._costs, self._most_threads))
+
+    def _try_other_team(self) -> None:
+        other = self._alone if self.team is self._together else self._together
+        seconds = self._run(other, self._steps_in(TRIAL_SECONDS))
+        if seconds < self._step_seconds:
+            self.team, self._step_seconds, self._trial_gap = other, seconds, FIRST_TRIAL
+        else:
+            self._trial_gap = min(4 * self._trial_gap, RAREST_TRIAL)
+        self._until_trial = self._trial_gap

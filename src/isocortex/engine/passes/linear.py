@@ -1,0 +1,127 @@
+"""All of a plan's terms as one sparse matrix over single elements, with pass-through sums folded away."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from isocortex.engine.plan import Filter, Op, Plan, Record, Variable, View
+
+ONE = 0
+# Each round removes one layer of sums. Deeper ones are simply computed.
+MOST_ROUNDS = 24
+
+
+def spread(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The concatenation of the ranges with these starts and lengths."""
+    ends = np.cumsum(lengths)
+    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
+
+
+class LinearSystem:
+    """Row `e` of `matrix` is the sum that gives element `e`. Element `ONE` is the constant 1.
+
+    Each input of an operation is a range of elements, given in `inputs`. It is part of a variable where that can be
+    read as it lies, and otherwise a *port*: new elements, whose rows gather the input.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.first: dict[Variable, int] = {}
+        self.size = 1
+        self._diagonals: list[tuple[int, int, int, float]] = []
+        self._entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        late = {variable for op in plan.ops if op.late for variable in op.writes}
+        for variable in [variable for op in plan.ops for variable in op.writes] + plan.watched:
+            self._number(variable)
+        for term in plan.terms:
+            self._add(term.target, term.source, term.weights)
+        ports: list[Variable] = []
+        self.inputs = [[self._input(op, view, late, ports) for view in op.reads] for op in plan.ops]
+
+        self.is_port, self.is_late = self.mask(ports), self.mask(list(late))
+        sums = [variable for variable in self.first if variable.summed]
+        for variable in sums:
+            if variable.initial is not None:
+                rows = self.first[variable] + np.arange(variable.size)
+                self._entries.append((rows, np.full(variable.size, ONE), variable.initial))
+        self.is_sum = self.mask(sums) & ~self.is_port
+        self.matrix = self._assemble()
+        self._fold(self.is_sum & ~self.mask(plan.watched))
+
+    def mask(self, variables: list[Variable]) -> np.ndarray:
+        chosen = np.zeros(self.size, bool)
+        chosen[self.elements(variables)] = True
+        return chosen
+
+    def elements(self, variables: list[Variable]) -> np.ndarray:
+        starts = np.array([self.first[variable] for variable in variables], np.int64)
+        return spread(starts, np.array([variable.size for variable in variables], np.int64))
+
+    def _number(self, variable: Variable) -> int:
+        first = self.first.get(variable)
+        if first is None:
+            first = self.first[variable] = self.size
+            self.size += variable.size
+        return first
+
+    def _input(self, op: Op, view: View, late: set[Variable], ports: list[Variable]) -> range:
+        overwritten = op.late and view.variable in late and type(op) is not Record
+        if view.variable.summed or not view.is_contiguous or overwritten or type(op) is Filter:
+            ports.append(Variable(view.size, summed=True))
+            self._add(ports[-1].all, view, 1.0)
+            view = ports[-1].all
+        first = self._number(view.variable) + (view.picks[0] if view.size else 0)
+        return range(first, first + view.size)
+
+    def _add(self, target: View, source: View, weights: Any) -> None:
+        row, column = self._number(target.variable), self._number(source.variable)
+        dimensions = getattr(weights, "ndim", 0)
+        if target.is_contiguous and source.is_contiguous and (dimensions == 0 or weights.shape in ((1,), (1, 1))):
+            if target.size:
+                weight = weights.sum() if dimensions else float(weights)
+                self._diagonals.append((row + target.picks[0], column + source.picks[0], target.size, weight))
+            return
+        rows, columns = target.indices() + row, source.indices() + column
+        if dimensions < 2:
+            self._entries.append((rows, columns, weights if np.size(weights) > 1 else np.full(len(rows), weights)))
+        elif sparse.issparse(weights):
+            listed = weights.tocoo()
+            self._entries.append((rows[listed.row], columns[listed.col], listed.data))
+        else:
+            down, across = weights.nonzero()
+            self._entries.append((rows[down], columns[across], weights[down, across]))
+
+    def _assemble(self) -> sparse.csr_array:
+        table = np.array(self._diagonals).reshape(-1, 4)
+        rows, columns, lengths = table[:, :3].astype(np.int64).T
+        self._entries.append((spread(rows, lengths), spread(columns, lengths), np.repeat(table[:, 3], lengths)))
+        rows, columns, weights = (np.concatenate(part) for part in zip(*self._entries, strict=True))
+        del self._diagonals, self._entries
+        places = rows.astype(np.int32), columns.astype(np.int32)
+        matrix = sparse.csr_array((weights.astype(np.float64), places), shape=(self.size, self.size))
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _fold(self, foldable: np.ndarray) -> None:
+        """Put a sum's terms in place of the sum wherever that adds no work, sources first."""
+        for _ in range(MOST_ROUNDS):
+            matrix = self.matrix
+            terms = np.diff(matrix.indptr).astype(np.int64)
+            readers = np.bincount(matrix.indices, minlength=self.size)
+            cheap = foldable & (terms * readers <= terms + readers + 2)
+            rows = np.repeat(np.arange(self.size, dtype=np.int32), terms)
+            chosen = cheap.copy()
+            chosen[rows[cheap[matrix.indices]]] = False
+            if not chosen.any():
+                break
+            defining, replaced = chosen[rows], chosen[matrix.indices]
+            del rows
+            self.matrix = _entries(matrix, ~defining & ~replaced) + _entries(matrix, replaced) @ matrix
+            foldable = foldable & ~chosen
+            self.is_sum &= ~chosen
+        self.matrix.sort_indices()
+
+
+def _entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
+    starts = np.concatenate([[0], np.cumsum(keep)])[matrix.indptr].astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[keep], matrix.indices[keep], starts), shape=matrix.shape)

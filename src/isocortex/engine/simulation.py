@@ -1,0 +1,205 @@
+"""A running plan: its clock, inputs, recordings and state. Every front end drives one of these."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isocortex.engine.cpu.machine import Machine
+from isocortex.engine.cpu.program import Program
+from isocortex.engine.kernels.control import CLOCK, FAULT, NOT_FINITE, SEED, STOP
+from isocortex.engine.kernels.exchange import FIRST_STEP, ROW_OF_STEP, SHOWN_ROW, TABLE
+from isocortex.engine.plan import Call, Feed, Op, Plan, Record, Saved
+from isocortex.engine.recording import Recording
+from isocortex.errors import DivergedError, OptionError, StateError
+
+# How far ahead to prepare when steps are taken one at a time.
+LOOKAHEAD_STEPS = 256
+LOOKAHEAD_VALUES = 1 << 20
+
+
+class State(NamedTuple):
+    """Everything that the next steps depend on, by name, with nothing of how a machine lays it out."""
+
+    steps: int
+    seed: int
+    variables: dict[str, np.ndarray]
+    helpers: dict[str, Saved]
+
+
+def precision(dtype: Any) -> np.dtype:
+    with contextlib.suppress(TypeError):
+        if dtype is not None and np.dtype(dtype) in (np.float32, np.float64):
+            return np.dtype(dtype)
+    raise OptionError(f"dtype must be float32 or float64, not {dtype!r}.")
+
+
+class Simulation:
+    """Call `reset` before the first step. `helpers` are the plan's sources and routines, once started."""
+
+    def __init__(self, plan: Plan, program: Program, threads: int, files: Mapping[Record, Path] | None = None) -> None:
+        self.plan, self.threads, self.seed = plan, threads, 0
+        self.machine = Machine(program, threads)
+        self.helpers: dict[Feed | Call, Any] = {}
+        self.recordings = {op: Recording(op, (files or {}).get(op)) for op in program.links if isinstance(op, Record)}
+        values_per_step = sum(op.source.size for op in self.recordings)
+        self._lookahead = int(np.clip(LOOKAHEAD_VALUES // max(values_per_step, 1), 1, LOOKAHEAD_STEPS))
+        self._ready_until = self._room_until = 0
+        self._fed: dict[Feed, tuple[int, np.ndarray, np.ndarray]] = {}
+        self._functions: list[Callable] = []
+        # True from the moment a step fails or while one is under way: the state is then partly of two steps.
+        self._torn = self._running = False
+
+    @property
+    def steps(self) -> int:
+        return self.machine.control.item(CLOCK)
+
+    def reset(self, seed: int, starts: Mapping[Op, Callable] | None = None) -> None:
+        """Return to the initial state. `starts` replaces those of some feeds and calls."""
+        self._refuse_while_running("reset")
+        program = self.machine.program
+        self.helpers = {
+            op: (starts or {}).get(op, op.start)(seed) for op in program.links if isinstance(op, Feed | Call)
+        }
+        self.release()
+        self.machine.workspace[:] = program.image
+        self.machine.control[SEED] = self.seed = seed
+        self._torn, self._room_until = False, 0
+        for recording in self.recordings.values():
+            recording.clear()
+        self._bind()
+
+    def release(self) -> None:
+        for recording in self.recordings.values():
+            recording.release()
+        self._ready_until = self._room_until = 0
+
+    def recompile(self, plan: Plan) -> None:
+        """Go on from the same state with a plan that differs in its constants, feeds or watched variables."""
+        self._refuse_while_running("change its fixed weights or inputs")
+        old, new = self.machine, Machine(Program(plan, self.machine.program.dtype), self.threads)
+        for variable in new.program.variables():
+            if old.program.holds(variable) and new.program.holds(variable):
+                new.view(variable)[...] = old.view(variable)
+        new.control[:] = old.control
+        wanted = [op for op in new.program.links if isinstance(op, Feed | Call)]
+        self.helpers = {op: self.helpers[op] if op in self.helpers else op.start(self.seed) for op in wanted}
+        self.plan, self.machine = plan, new
+        self._bind()
+
+    def feed(self, op: Feed, source: Any) -> None:
+        self.helpers[op], self._ready_until = source, 0
+        self._fed.pop(op, None)
+
+    def step(self) -> None:
+        control = self.machine.control
+        if control[CLOCK] >= self._ready_until:
+            self._prepare(self._lookahead)
+        self._guarded(self.machine.step)
+
+    def run(self, steps: int, report: Callable[[int], None] = lambda done: None) -> None:
+        """`report` hears how many of the steps are done, many times a second."""
+        first = now = self.steps
+        try:
+            with self._stopping_on_interrupt():
+                while now < first + steps and not self.machine.control[STOP]:
+                    if now >= self._ready_until:
+                        self._prepare(max(first + steps - now, self._lookahead))
+                    self._guarded(self.machine.advance, min(first + steps, self._ready_until) - now)
+                    now = self.steps
+                    report(now - first)
+        finally:
+            for recording in self.recordings.values():
+                recording.flush()
+
+    def get_state(self) -> State:
+        if self._torn or self._running:
+            raise StateError("The state cannot be saved during a step, or after an error has cut one short.")
+        variables = {v.name: self.machine.view(v).astype(np.float64) for v in self.plan.state()}
+        return State(self.steps, self.seed, variables, {op.name: h.get_state() for op, h in self.helpers.items()})
+
+    def set_state(self, state: State) -> None:
+        """The simulation must have just been reset with the state's seed."""
+        for variable in self.plan.state():
+            self.machine.view(variable)[...] = state.variables[variable.name]
+        for op, helper in self.helpers.items():
+            helper.set_state(state.helpers.get(op.name, {}))
+        self.machine.control[CLOCK] = state.steps
+
+    def _refuse_while_running(self, action: str) -> None:
+        if self._running:
+            raise StateError(f"A simulation cannot {action} from inside one of its own steps.")
+
+    def _bind(self) -> None:
+        machine = self.machine
+        self._fed, self._functions, self._ready_until = {}, [], 0
+        for op, link in machine.program.links.items():
+            if isinstance(op, Record):
+                self.recordings[op].bind(machine.words[link.shared :])
+            elif isinstance(op, Call):
+                inputs = [machine.workspace[at : at + v.size] for at, v in zip(link.inputs, op.inputs, strict=True)]
+                self._functions.append(self.helpers[op].bind(inputs, [machine.view(v) for v in op.outputs]))
+                machine.words[link.shared] = id(self._functions[-1])
+
+    def _prepare(self, steps: int) -> None:
+        """Give feeds their rows and recordings their room, for at least the next step."""
+        now = self.steps
+        if now >= self._room_until:
+            self._room_until = now + min([steps, *(r.make_room(steps) for r in self.recordings.values())])
+        for op, source in self.helpers.items():
+            if isinstance(op, Feed) and (op not in self._fed or self._fed[op][0] <= now):
+                table, rows = source.block(now + 1)
+                table, rows = np.ascontiguousarray(table, np.float64), np.ascontiguousarray(rows, np.int64)
+                self._fed[op] = now + len(rows), table, rows
+                shared = self.machine.words[self.machine.program.links[op].shared :]
+                shared[TABLE], shared[ROW_OF_STEP] = table.ctypes.data, rows.ctypes.data
+                shared[FIRST_STEP], shared[SHOWN_ROW] = now + 1, -1
+        self._ready_until = min([self._room_until, *(until for until, _, _ in self._fed.values())])
+
+    def _guarded(self, advance: Callable, *arguments: int) -> None:
+        if self._running:
+            self._refuse_while_running("run")
+        control, self._running = self.machine.control, True
+        try:
+            if self._functions:
+                with np.errstate(invalid="raise", divide="ignore"):
+                    advance(*arguments)
+            else:
+                advance(*arguments)
+        finally:
+            self._running = False
+            if fault := control.item(FAULT):
+                control[FAULT], self._torn = 0, True
+        if fault == NOT_FINITE:
+            raise DivergedError(
+                f"A value became NaN or infinite at t = {(self.steps + 1) * self.plan.dt:g} s. "
+                "Look for an unstable loop, filter or learning rate."
+            )
+        if fault > 0:
+            raise self.helpers[self.machine.program.calls[fault - 1]].not_finite()
+
+    @contextlib.contextmanager
+    def _stopping_on_interrupt(self) -> Iterator[None]:
+        """Let Ctrl-C end the step that is under way. A second one does not wait."""
+        in_main = threading.current_thread() is threading.main_thread()
+        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        control = self.machine.control
+
+        def stop(*_: Any) -> None:
+            control[STOP] = 1
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        signal.signal(signal.SIGINT, stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            stopped, control[STOP] = control[STOP], 0
+        if stopped:
+            raise KeyboardInterrupt

@@ -1,0 +1,259 @@
+"""Solve decoders: in batches on other cores for the default solver, and through a cache.
+
+Connections from one ensemble share its activities and their factorisation.
+"""
+
+import contextlib
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import nengo
+import numpy as np
+from nengo.builder.connection import solve_for_decoders
+from nengo.builder.ensemble import BuiltEnsemble, gen_eval_points
+from nengo.dists import Distribution
+from nengo.exceptions import BuildError
+from nengo.utils.least_squares_solvers import Cholesky
+from threadpoolctl import threadpool_limits
+
+from isocortex.engine.kernels import regression
+from isocortex.engine.native.lanes import WIDTH
+from isocortex.memory import require_memory
+from isocortex.nengo import stock
+from isocortex.nengo.building.cache import DecoderCache, describe, digest
+from isocortex.nengo.building.targets import evaluate
+
+if TYPE_CHECKING:
+    from isocortex.nengo.building.parts import Context
+
+# Work is counted in multiplications. A batch is some tens of milliseconds.
+BATCH_WORK = 3e8
+RATE_WORK = 60
+MOST_PENDING_BYTES = 64 << 20
+# From this size one ensemble can keep every core busy, so it gets BLAS's own threads.
+LARGE_ENSEMBLE = 2500
+
+
+@dataclass(slots=True)
+class Decoding:
+    """`decoders`, outputs by neurons, and `info` are filled in once solved."""
+
+    points: np.ndarray
+    targets: np.ndarray | None = None
+    decoders: Any = None
+    info: Any = None
+
+
+@dataclass(slots=True)
+class Problem:
+    """All that is wanted of one ensemble at one set of points."""
+
+    connection: nengo.Connection
+    built: BuiltEnsemble
+    points: np.ndarray
+    scalars: tuple[float, float]
+    curve: stock.Dynamics
+    seeded: bool
+    decodings: dict[Any, Decoding] = field(default_factory=dict)
+    key: bytes | None = None
+    arrays: tuple[np.ndarray, ...] = ()
+
+    @property
+    def work(self) -> float:
+        return len(self.points) * len(self.built.gain) * (len(self.built.gain) / 2 + RATE_WORK)
+
+
+def _regularisation(solver: Any) -> float | None:
+    return solver.reg if type(solver) is nengo.solvers.LstsqL2 and type(solver.solver) is Cholesky else None
+
+
+class DecoderSolver(contextlib.ExitStack):
+    def __init__(self, threads: int) -> None:
+        super().__init__()
+        self._threads = threads
+        self._cache = self.enter_context(DecoderCache())
+        self._pending: dict[tuple, Problem] = {}
+        self._pending_bytes, self._pending_work = 0, 0.0
+        self._large: list[Problem] = []
+        self._running: deque[tuple[list[Problem], Future]] = deque()
+        self._pool: ThreadPoolExecutor | None = None
+        self._while_pooled = self.enter_context(contextlib.ExitStack())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def request(self, context: "Context", connection: Any, rng: Callable[[], Any], now: bool = False) -> Decoding:
+        """Functions are called here, in Nengo's order. Unless `now`, the solving may wait until `finish`."""
+        ensemble, seeded = connection.pre_obj, context.model.seeded[connection]
+        built = context.model.params[ensemble]
+        if connection.eval_points is None:
+            points = built.eval_points.view()
+            points.setflags(write=False)
+        else:
+            points = gen_eval_points(ensemble, connection.eval_points, rng(), connection.scale_eval_points)
+        curve = context.once(stock.rate_curve, ensemble.neuron_type)
+        regularisation = context.once(_regularisation, connection.solver)
+        decoding = Decoding(points, evaluate(connection, points))
+        if curve is None or not regularisation or len(points) < len(built.gain):
+            self._solve_with_nengo(connection, built, decoding, rng(), context.model.seeds[connection], seeded)
+            return decoding
+
+        key = ensemble, regularisation, None if connection.eval_points is None else connection
+        problem = None if now else self._pending.get(key)
+        if problem is None:
+            problem = Problem(connection, built, points, (1 / ensemble.radius, regularisation), curve, seeded)
+            self._pending_work += problem.work
+        purpose = repr(connection.pre_slice) if connection.function is None and len(points[0]) < 1000 else connection
+        decoding = problem.decodings.setdefault(purpose, decoding)
+        if now:
+            self._dispatch([problem])
+            self._collect(0)
+            self._solve_large()
+        else:
+            self._pending[key] = problem
+            self._pending_bytes += 8 * len(points) * connection.size_mid
+            if self._pending_bytes > MOST_PENDING_BYTES:
+                self._flush()
+        return decoding
+
+    def pause(self) -> None:
+        """A network is complete, so its ensembles are unlikely to be asked for more soon."""
+        if self._pending_work > BATCH_WORK:
+            self._flush()
+
+    def finish(self) -> None:
+        self._flush()
+        self._collect(0)
+        self._solve_large()
+
+    def _flush(self) -> None:
+        problems, self._pending = list(self._pending.values()), {}
+        self._pending_bytes, self._pending_work = 0, 0.0
+        self._dispatch(problems)
+
+    def _dispatch(self, problems: list[Problem]) -> None:
+        batches: defaultdict[stock.Dynamics, list[Problem]] = defaultdict(list)
+        work: defaultdict[stock.Dynamics, float] = defaultdict(float)
+        for problem in problems:
+            if self._prepare(problem):
+                continue
+            if len(problem.built.gain) >= LARGE_ENSEMBLE:
+                self._large.append(problem)
+                continue
+            batches[problem.curve].append(problem)
+            work[problem.curve] += problem.work
+            if work[problem.curve] > BATCH_WORK:
+                del work[problem.curve]
+                self._submit(batches.pop(problem.curve))
+        for batch in batches.values():
+            self._submit(batch)
+
+    def _prepare(self, problem: Problem) -> bool:
+        """Gather the problem's arrays, and say whether the cache had its answer."""
+        built = problem.built
+        targets = np.concatenate([np.transpose(decoding.targets) for decoding in problem.decodings.values()])
+        given = [
+            np.ascontiguousarray(a, float) for a in (problem.points, built.encoders, built.gain, built.bias, targets)
+        ]
+        if not np.isfinite(targets.sum()):
+            raise BuildError(f"A function on a connection from {problem.connection.pre_obj} gave a NaN or an infinity.")
+        if problem.seeded and self._cache.enabled:
+            problem.key = digest(f"{problem.curve} {problem.scalars}", *given)
+            if found := self._cache.get(problem.key):
+                _share_out(problem, found["decoders"], found["rmses"], 0.0)
+                return True
+        problem.arrays = *given, np.empty((len(targets), len(built.gain))), np.empty(len(targets))
+        return False
+
+    def _submit(self, batch: list[Problem]) -> None:
+        if self._pool is None:
+            regression.blas()
+            self._while_pooled.enter_context(threadpool_limits(1, "blas"))
+            self._pool = ThreadPoolExecutor(self._threads, "isocortex")
+            self._while_pooled.callback(self._pool.shutdown, cancel_futures=True)
+        self._running.append((batch, self._pool.submit(_solver_of(batch))))
+        self._collect(64 * self._threads)
+
+    def _collect(self, most_running: int) -> None:
+        while self._running and (len(self._running) > most_running or self._running[0][1].done()):
+            batch, future = self._running.popleft()
+            self._accept(batch, *future.result())
+
+    def _solve_large(self) -> None:
+        if self._large:
+            self._while_pooled.close()
+            self._pool = None
+        while self._large:
+            batch = [self._large.pop()]
+            self._accept(batch, *_solver_of(batch)())
+
+    def _accept(self, batch: list[Problem], statuses: list[int], seconds: float) -> None:
+        for problem, status in zip(batch, statuses, strict=True):
+            if status == regression.SILENT:
+                raise BuildError(
+                    f"Building {problem.connection}: the 'activities' matrix is all zero. No neuron of "
+                    f"{problem.connection.pre_obj} fires at any evaluation point."
+                )
+            if status:
+                raise BuildError(f"Building {problem.connection}: the solver's regularisation is too weak to solve.")
+            decoders, errors = problem.arrays[-2], np.sqrt(problem.arrays[-1])
+            if problem.key:
+                self._cache.put(problem.key, {"decoders": decoders, "rmses": errors})
+            _share_out(problem, decoders, errors, seconds / len(batch))
+
+    def _solve_with_nengo(
+        self, connection: Any, built: BuiltEnsemble, decoding: Decoding, rng: Any, seed: int, seeded: bool
+    ) -> None:
+        ensemble, targets, key = connection.pre_obj, np.array(decoding.targets), None
+        # Only Nengo's own code is known not to change. A random transform must see the solver use the generator.
+        recipe = describe((ensemble.neuron_type, connection.solver, connection.eval_points, ensemble.radius, seed))
+        if seeded and recipe and not isinstance(getattr(connection.transform, "init", None), Distribution):
+            key = digest(recipe, decoding.points, built.encoders, built.gain, built.bias, targets)
+        if not (key and (found := self._cache.get(key))):
+            require_memory(32 * len(decoding.points) * len(built.gain), f"Solving the decoders of {ensemble}")
+            projections = np.dot(decoding.points, built.encoders.T / ensemble.radius)
+            decoders, info = solve_for_decoders(connection, built.gain, built.bias, projections, targets, rng=rng)
+            found = {**info, "decoders": np.ascontiguousarray(decoders.T, float)}
+            if key:
+                self._cache.put(key, found)
+        decoding.info = {name: value for name, value in found.items() if name != "decoders"}
+        decoding.decoders, decoding.targets = found["decoders"], None
+
+
+def _share_out(problem: Problem, decoders: np.ndarray, errors: np.ndarray, seconds: float) -> None:
+    first = 0
+    for decoding in problem.decodings.values():
+        rows = slice(first, first + np.shape(decoding.targets)[1])
+        decoding.decoders, decoding.info = decoders[rows], {"rmses": errors[rows], "time": seconds}
+        decoding.targets, first = None, rows.stop
+
+
+def _solver_of(batch: list[Problem]) -> Callable[[], tuple[list[int], float]]:
+    """Everything that needs the GIL is done here, so that the thread that solves hardly waits for it."""
+    counts = np.array([(len(p.points), *p.built.encoders.shape, len(p.arrays[-1]), 0) for p in batch], np.int32)
+    sizes = counts[:, : regression.NEURONS + 1].astype(np.int64)
+    table, gram = int(sizes.prod(axis=1).max()), int(sizes[:, regression.NEURONS].max()) ** 2
+    purpose = f"Solving the decoders of {batch[0].connection.pre_obj}"
+    require_memory(8 * (table + gram), purpose, "Use several smaller ensembles, or fewer evaluation points.")
+    kernel = regression.ridge_kernel(batch[0].curve.model)
+    kernel.address()
+    arguments = {
+        "api": regression.blas(),
+        "parameters": np.repeat(batch[0].curve.parameters, WIDTH),
+        "jobs": len(batch),
+        "counts": counts,
+        "scalars": np.array([problem.scalars for problem in batch], float),
+        "addresses": np.array([array.ctypes.data for problem in batch for array in problem.arrays], np.int64),
+    }
+
+    def solve() -> tuple[list[int], float]:
+        start = time.perf_counter()
+        kernel(table=np.empty(table + WIDTH), gram=np.empty(gram + WIDTH), **arguments)
+        # Naming the batch here keeps its arrays alive for as long as the kernel runs.
+        return counts[: len(batch), regression.STATUS].tolist(), time.perf_counter() - start
+
+    return solve

@@ -1,0 +1,1 @@
+"""Turn the operators that Nengo's builder emits into a plan."""
