@@ -27,22 +27,33 @@ def unit_vector(rng, dimensions):
     return vector / np.linalg.norm(vector)
 
 
+def swell(t):
+    """Inputs vary at every step, so that no simulator can skip work on a constant."""
+    return 0.9 + 0.1 * np.cos(2 * np.pi * t)
+
+
+def varying(values):
+    """A node that plays values * swell(t), with no Python function to call."""
+    times = np.arange(1, 1001)[:, None] * 0.001
+    return nengo.Node(nengo.processes.PresentInput(swell(times) * np.ravel(values), 0.001))
+
+
 def circular_convolution(dimensions=256, seed=0):
     rng = np.random.default_rng(seed)
     a, b = unit_vector(rng, dimensions), unit_vector(rng, dimensions)
     with nengo.Network(seed=seed) as network:
         binding = nengo.networks.CircularConvolution(200, dimensions)
-        nengo.Connection(nengo.Node(a), binding.input_a)
-        nengo.Connection(nengo.Node(b), binding.input_b)
+        nengo.Connection(varying(a), binding.input_a)
+        nengo.Connection(varying(b), binding.input_b)
         probe = nengo.Probe(binding.output, synapse=0.02)
-    return Benchmark(network, probe, lambda t: circconv(a, b))
+    return Benchmark(network, probe, lambda t: swell(t[:, None] - 0.025) ** 2 * circconv(a, b))
 
 
 def gated_memories(memories=4, dimensions=256, seed=0):
     """A chain of memories that load a vector; every second gate then shuts."""
     value = np.random.default_rng(seed).uniform(-0.7, 0.7, dimensions)
     with nengo.Network(seed=seed) as network:
-        source = nengo.Node(value)
+        source = varying(value)
         shut = nengo.Node(nengo.processes.Piecewise({0: 0, 0.4: 1}))
         for index in range(memories):
             memory = nengo.networks.InputGatedMemory(50, dimensions, difference_gain=3)
@@ -51,21 +62,21 @@ def gated_memories(memories=4, dimensions=256, seed=0):
                 nengo.Connection(shut, memory.gate)
             source = memory.output
         probe = nengo.Probe(source, synapse=0.02)
-    return Benchmark(network, probe, lambda t: value)
+    return Benchmark(network, probe, lambda t: swell(0.25) * value)
 
 
 def ensemble_arrays(stages=4, dimensions=512, seed=0):
     """A chain of arrays of 16-dimensional ensembles, as in nengo-spa's State."""
     value = unit_vector(np.random.default_rng(seed), dimensions)
     with nengo.Network(seed=seed) as network:
-        source = nengo.Node(value)
+        source = varying(value)
         for _ in range(stages):
             radius = 1.5 * np.sqrt(16 / dimensions)
             array = nengo.networks.EnsembleArray(800, dimensions // 16, ens_dimensions=16, radius=radius)
             nengo.Connection(source, array.input)
             source = array.output
         probe = nengo.Probe(source, synapse=0.02)
-    return Benchmark(network, probe, lambda t: value)
+    return Benchmark(network, probe, lambda t: swell(t[:, None] - 0.04) * value)
 
 
 def basal_ganglia(actions=200, seed=0):
@@ -74,7 +85,7 @@ def basal_ganglia(actions=200, seed=0):
     with nengo.Network(seed=seed) as network:
         ganglia = nengo.networks.BasalGanglia(actions)
         thalamus = nengo.networks.Thalamus(actions)
-        nengo.Connection(nengo.Node(utilities), ganglia.input)
+        nengo.Connection(varying(utilities), ganglia.input)
         nengo.Connection(ganglia.output, thalamus.input)
         probe = nengo.Probe(thalamus.output, synapse=0.02)
     return Benchmark(network, probe, lambda t: np.eye(actions)[actions // 3])
@@ -107,7 +118,7 @@ def convolutional(size=32, filters=(32, 64, 64), seed=0):
     rng = np.random.default_rng(seed)
     rates = rng.uniform(0, 100, (size, size, 3))
     with nengo.Network(seed=seed) as network:
-        source = nengo.Node(rates.ravel())
+        source = varying(rates)
         for count, stride in zip(filters, (1, 2, 1), strict=True):
             kernel = rng.normal(0, np.sqrt(2 / (9 * rates.shape[2])), (3, 3, rates.shape[2], count))
             transform = nengo.Convolution(count, rates.shape, strides=(stride, stride), init=kernel)
@@ -126,7 +137,7 @@ def convolutional(size=32, filters=(32, 64, 64), seed=0):
         output = nengo.Node(size_in=10)
         nengo.Connection(source, output, transform=readout, synapse=None)
         probe = nengo.Probe(output, synapse=0.02)
-    return Benchmark(network, probe, lambda t: readout @ rates.ravel())
+    return Benchmark(network, probe, lambda t: swell(t[:, None] - 0.035) * (readout @ rates.ravel()))
 
 
 def small(seed=0):

@@ -213,12 +213,16 @@ class Feed(Op):
 
 @dataclass(eq=False, slots=True)
 class Call(Op):
-    """Python code that runs every step. `start` takes the seed."""
+    """Python code that runs every step. `start` takes the seed.
+
+    A NaN or infinity in the first output is an error if anything reads it, or in any case if `strict`.
+    """
 
     inputs: tuple[View, ...]
     outputs: tuple[Variable, ...]
     start: Callable[[int], Routine]
     name: str
+    strict: bool = False
 
     @property
     def reads(self) -> tuple[View, ...]:

@@ -20,7 +20,6 @@ class ShownProgress(Progress):
         if self._depth == 1:
             super().__enter__()
             self._next_update = time.perf_counter() + UPDATE_SECONDS
-            self._bar.update(self)
         return self
 
     def __exit__(self, *failure: Any) -> None:

@@ -20,7 +20,8 @@ class Signals(Mapping):
         self._clocks = {s: s.initial_value.copy() for s in (lowering.model.step, lowering.model.time)}
         self._weights: dict[Signal, np.ndarray] = {}
         self._live: dict[Variable, np.ndarray] = {}
-        # Arrays handed out before a recompile, each with the values that it was last given.
+        self._converted: dict[Signal, np.ndarray] = {}
+        # Arrays of another type or from before a recompile, each with the values that it was last given.
         self._mirrors: list[tuple[Variable, np.ndarray, np.ndarray]] = []
         self.in_use = False
 
@@ -33,7 +34,7 @@ class Signals(Mapping):
             return self._clocks[base]
         if signal.sparse:
             return signal.initial_value
-        if base in table.weights or base in table.frozen or (base.readonly and self._lowering.is_constant(base)):
+        if base in table.weights or base in table.frozen or self._is_idle(base):
             self._weights.setdefault(base, base.initial_value.copy())
             values = signal.initial_value.view()
             values.setflags(write=not signal.readonly)
@@ -49,7 +50,15 @@ class Signals(Mapping):
         self[signal][...] = values
 
     def __iter__(self) -> Iterator[Signal]:
-        return iter({signal: None for op in self._lowering.model.operators for signal in op.all_signals})
+        """Those of the operators' signals that are kept."""
+        lowering, program = self._lowering, self._simulation.machine.program
+        for signal in {signal: None for op in lowering.model.operators for signal in op.all_signals}:
+            if (
+                signal in self._clocks
+                or lowering.is_constant(signal)
+                or program.holds(lowering.visible(signal).variable)
+            ):
+                yield signal
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -64,7 +73,7 @@ class Signals(Mapping):
                 self._simulation.machine.view(variable)[...] = given[...] = values
         changed = [base for base, seen in self._weights.items() if not np.array_equal(base.initial_value, seen)]
         for base in changed:
-            if base not in self._lowering.table.weights or base in self._lowering.table.frozen:
+            if base in self._lowering.table.frozen:
                 raise StateError(f"{base.name} was changed, but it is compiled into another form. Rebuild the model.")
         if changed:
             self._recompile()
@@ -74,6 +83,11 @@ class Signals(Mapping):
         self._set_clocks()
         for variable, values, given in self._mirrors:
             values[...] = given[...] = self._simulation.machine.view(variable)
+
+    def _is_idle(self, base: Signal) -> bool:
+        """Whether the signal is a constant that only Python operators, or none, make use of."""
+        held = self._simulation.machine.program.holds(self._lowering.table.variable(base))
+        return self._lowering.is_constant(base) and not held
 
     def _set_clocks(self) -> None:
         model = self._lowering.model
@@ -93,7 +107,12 @@ class Signals(Mapping):
         values = self._live.setdefault(variable, simulation.machine.view(variable))
         if variable.summed and not simulation.steps:
             values[...] = base.initial_value.reshape(-1)
-        return values
+        if base.dtype == np.float64:
+            return values
+        if base not in self._converted:
+            self._converted[base] = values.astype(base.dtype)
+            self._mirrors.append((variable, self._converted[base], values.astype(base.dtype)))
+        return self._converted[base]
 
     def _recompile(self) -> None:
         self._simulation.plan.watched += [variable for variable in self._live if variable.summed]

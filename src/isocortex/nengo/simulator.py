@@ -38,13 +38,12 @@ class Data(SimulationData):
 
     def __init__(self, raw: dict, recordings: Mapping) -> None:
         super().__init__(raw)
-        self._recordings = recordings
+        self._recordings, self._dtype = recordings, nengo.rc.float_dtype
 
     def __getitem__(self, key: Any) -> Any:
         if key not in self._recordings:
             return super().__getitem__(key)
-        samples = self._recordings[key].array()
-        return samples if nengo.rc.float_dtype == samples.dtype else samples.astype(nengo.rc.float_dtype)
+        return self._recordings[key].array().astype(self._dtype, copy=False)
 
 
 class Simulator(Running):

@@ -32,7 +32,7 @@ GENERATORS = (np.random.Generator, random.Random)
 
 
 def _is_library(value: Any) -> bool:
-    module = getattr(value, "__module__", None) or ""
+    module = str(getattr(value, "__module__", ""))
     return module.partition(".")[0] in LIBRARIES and ".tests" not in module
 
 

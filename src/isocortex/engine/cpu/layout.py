@@ -64,8 +64,8 @@ class Place(NamedTuple):
 class Layout:
     """Positions count 64-bit words. The sums of level L are stage 2L, and its operations are stage 2L + 1."""
 
-    def __init__(self, system: LinearSystem, dtype: np.dtype) -> None:
-        self.system, self.dtype = system, dtype
+    def __init__(self, system: LinearSystem, neuron_dtype: np.dtype, dtype: np.dtype) -> None:
+        self.system, self.neuron_dtype, self.dtype = system, neuron_dtype, dtype
         self.size = CONTROL_WORDS
         self.position = np.full(system.size, -1, np.int32)
         self.places: dict[Variable, Place] = {}

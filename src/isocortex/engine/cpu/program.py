@@ -13,12 +13,13 @@ from isocortex.engine.kernels import exchange
 from isocortex.engine.passes.fuse import Population, fuse
 from isocortex.engine.passes.levels import find_levels
 from isocortex.engine.passes.linear import ONE, LinearSystem, spread
-from isocortex.engine.passes.matrices import factor_matrices, spiking_outputs
+from isocortex.engine.passes.matrices import Deliver, factor_matrices, spiking_outputs
 from isocortex.engine.passes.prune import prune
-from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable
+from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable, Windowed
 from isocortex.memory import require_memory
 
 SHARED_WORDS = 4
+FEW_PRODUCTS = 50_000
 
 
 class Link(NamedTuple):
@@ -36,7 +37,7 @@ class Program:
         plan = factor_matrices(fuse(prune(plan)), spiking_outputs(plan))
         system = LinearSystem(plan)
         op_levels, sum_levels = find_levels(plan, system)
-        layout = self._layout = Layout(system, dtype)
+        layout = self._layout = Layout(system, dtype, _transform_precision(plan, dtype))
         self._late_stage = 2 * max(op_levels.max(initial=0), sum_levels.max(initial=0)) + 2
         self.links: dict[Op, Link] = {}
         self.calls: list[Call] = []
@@ -118,6 +119,8 @@ class Program:
             layout.add(stage, exchange.feed, "Inputs", 10 + 0.1 * count, **words)
         elif isinstance(op, Call):
             self.calls.append(op)
+            if count and not op.strict and not layout.system.is_read[layout.system.elements([op.outputs[0]])].any():
+                words["count"] = 0
             words |= {"api": python_api(), "function": words["shared"], "dt": self.dt, "blame": len(self.calls)}
             layout.add(stage, exchange.python, "Python", PYTHON_NANOSECONDS, **words)
         else:
@@ -159,6 +162,14 @@ class Program:
         words = [word for stage in self.stages for task in stage for word in task.words]
         self.arguments = np.array([w.ctypes.data if type(w) is np.ndarray else w for w in words], np.int64)
         self.relocated = np.array([type(word) is At for word in words], bool)
+
+
+def _transform_precision(plan: Plan, dtype: np.dtype) -> np.dtype:
+    """Transforms give up float64 only in a neural model, and only where they are much of its work."""
+    products = sum(op.weights.size * len(op.spans) for op in plan.ops if isinstance(op, Windowed))
+    products += sum(op.weights.nnz for op in plan.ops if isinstance(op, Deliver))
+    neural = any(isinstance(op, Population) for op in plan.ops)
+    return dtype if neural and products > FEW_PRODUCTS else np.dtype(np.float64)
 
 
 def _scaled_rows(rows: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

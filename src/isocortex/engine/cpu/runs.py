@@ -1,5 +1,7 @@
 """Turn rows of a sparse matrix into tasks for the `sums` kernel, finding the runs that it can vectorise."""
 
+import itertools
+
 import numpy as np
 from scipy import sparse
 
@@ -23,7 +25,7 @@ def add_sums(layout: Layout, stage: int, kind: str, rows: sparse.csr_array, targ
     work = placed.indptr + np.arange(len(targets) + 1)
     share = max(ENTRIES_PER_TASK, work[-1] // MOST_TASKS)
     cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], share)) // WIDTH * WIDTH, len(targets)))
-    for first, end in zip(cuts[:-1], cuts[1:], strict=True):
+    for first, end in itertools.pairwise(cuts):
         starts = placed.indptr[first : end + 1]
         entries = slice(starts[0], starts[-1])
         _add_task(

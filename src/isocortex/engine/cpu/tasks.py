@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def _panels(weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
     padded = np.pad(weights.astype(dtype), ((0, 0), (0, -width % WIDTH)))
     wide = width - width % WIDE
     starts = [*range(0, wide, WIDE), *range(wide, padded.shape[1] + 1, WIDTH)]
-    return aligned(np.concatenate([padded[:, a:b].ravel() for a, b in zip(starts, starts[1:], strict=False)]), dtype)
+    return aligned(np.concatenate([padded[:, a:b].ravel() for a, b in itertools.pairwise(starts)]), dtype)
 
 
 @add_tasks.register
@@ -153,6 +154,7 @@ def _noise(op: Noise, layout: Layout, stage: int, inputs: list[int]) -> None:
             exchange.noise,
             "Inputs",
             15 + 0.6 * count,
+            layout.neuron_dtype,
             control=CONTROL,
             streams=np.array([np.full(WIDTH, op.stream), first + np.arange(WIDTH)], np.uint32),
             gaussian=int(op.gaussian),

@@ -71,7 +71,7 @@ class Group:
         first = members[0].op
         self.neurons, self.model = first.neurons, MODELS[first.neurons.model]
         # State that others read must be float64, like every value that is passed on.
-        self.dtype = np.dtype(np.float64) if self.model.needs_double or first.shows_state else layout.dtype
+        self.dtype = np.dtype(np.float64) if self.model.needs_double or first.shows_state else layout.neuron_dtype
         self.size, self.dimensions = members[0].encoders.shape
         self.decoded_count = len(first.decoders)
         self.blocks = -(-len(members) // WIDTH) if side_by_side else len(members)

@@ -1,5 +1,7 @@
 """All of a plan's terms as one sparse matrix over single elements, with pass-through sums folded away."""
 
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,14 @@ class LinearSystem:
         self.is_sum = self.mask(sums) & ~self.is_port
         self.matrix = self._assemble()
         self._fold(self.is_sum & ~self.mask(plan.watched))
+
+    @functools.cached_property
+    def is_read(self) -> np.ndarray:
+        read = np.zeros(self.size, bool)
+        read[self.matrix.indices] = True
+        for elements in itertools.chain.from_iterable(self.inputs):
+            read[elements.start : elements.stop] = True
+        return read
 
     def mask(self, variables: list[Variable]) -> np.ndarray:
         chosen = np.zeros(self.size, bool)

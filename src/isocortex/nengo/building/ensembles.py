@@ -36,7 +36,8 @@ class DirectEnsemble:
             constants = {"encoders": self.built.scaled_encoders}
         else:
             constants = {"bias": self.built.bias}
-            variables |= {"rate_out": stage.output for stage in self.stages[:-1]}
+            if len(self.stages) > 1:
+                variables["rate_out"] = self.stages[0].output
             for stage in self.stages:
                 variables |= zip(MODELS[stage.model].state, stage.state, strict=True)
         signals = {key: table.signal(variable, f"{obj}.{key}") for key, variable in variables.items()}

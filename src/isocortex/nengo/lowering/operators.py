@@ -163,7 +163,8 @@ def _function(lowering: Lowering, op: operator.SimPyFunc) -> bool:
         return False
     inputs = () if op.x is None else (lowering.read(op.x),)
     outputs = () if op.output is None else (lowering.output(op.output),)
-    lowering.plan.ops.append(Call(inputs, outputs, NodeFunction(op.fn, op.t is not None), lowering.name("function")))
+    function = NodeFunction(op.fn, op.t is not None)
+    lowering.plan.ops.append(Call(inputs, outputs, function, lowering.name("function"), strict=True))
     return True
 
 
