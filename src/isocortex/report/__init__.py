@@ -1,0 +1,1 @@
+"""What a script simulated, as a summary or an HTML page. Knows no model language."""
