@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -10,3 +11,24 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"needs the data sets in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests leave the user's caches alone, unless a folder has been named for them."""
+    import nengo
+
+    nengo.rc["decoder_cache"]["path"] = str(tmp_path_factory.mktemp("nengo"))
+    nengo.rc["progress"]["progress_bar"] = "False"
+    with pytest.MonkeyPatch.context() as patch:
+        if "ISOCORTEX_CACHE" not in os.environ:
+            patch.setenv("ISOCORTEX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def every_thread(monkeypatch):
+    """Share even the smallest model among all the threads allowed, and never fall back to one."""
+    monkeypatch.setattr("isocortex.engine.cpu.schedule.HANDOVER_NANOSECONDS", 0)
+    monkeypatch.setattr("isocortex.engine.cpu.schedule.LEAST_NANOSECONDS_PER_THREAD", 1e-3)
+    monkeypatch.setattr("isocortex.engine.cpu.machine.FIRST_TRIAL", 10**9)

@@ -154,7 +154,7 @@ def _is_plumbing(value: Any) -> bool:
 
 
 def get_hooked(routine: Any) -> Saved:
-    states = []
+    states: list[Any] = []
     for holder in Survey(routine).hooked:
         if isinstance(holder, np.random.Generator):
             states.append(holder.bit_generator.state)

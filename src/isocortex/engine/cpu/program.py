@@ -1,6 +1,6 @@
 """Compile a plan into a program: a workspace image, and stages of kernel calls over it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -114,7 +114,7 @@ class Program:
             return
         self.links[op] = Link(layout.reserve(SHARED_WORDS), inputs)
         out, count = (at(layout.of(op.writes[0])), op.writes[0].size) if op.writes and op.writes[0].size else (At(0), 0)
-        words = {"control": CONTROL, "shared": at(self.links[op].shared), "out": out, "count": count}
+        words: dict[str, Any] = {"control": CONTROL, "shared": at(self.links[op].shared), "out": out, "count": count}
         if isinstance(op, Feed):
             layout.add(stage, exchange.feed, "Inputs", 10 + 0.1 * count, **words)
         elif isinstance(op, Call):

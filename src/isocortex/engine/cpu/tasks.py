@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -165,7 +166,7 @@ def _noise(op: Noise, layout: Layout, stage: int, inputs: list[int]) -> None:
         )
 
 
-def function_address(function: ctypes._CFuncPtr) -> int:
+def function_address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 

@@ -13,7 +13,12 @@ from numba.extending import intrinsic, register_jitable
 
 from isocortex.engine.native import lanes, lowering
 
-OPTIONS = {"error_model": "numpy", "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 ELEMENTS = {lanes.Doubles: types.float64, lanes.Longs: types.int64, lanes.Ints: types.int32, lanes.Words: types.uint32}
 _registered = 0
 
@@ -47,7 +52,7 @@ def compile_kernel(function: Callable[..., None], dtype: np.dtype, symbol: str, 
     return target.emit_object(module)
 
 
-def _type(annotation: type, dtype: np.dtype) -> types.Type:
+def _type(annotation: Any, dtype: np.dtype) -> types.Type:
     if annotation in (int, float):
         return types.int64 if annotation is int else types.float64
     return types.CPointer(numba.from_dtype(dtype) if annotation is lanes.Reals else ELEMENTS[annotation])

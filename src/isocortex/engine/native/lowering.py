@@ -20,7 +20,7 @@ FLAGS = ("contract",)
 
 
 class LanesType(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"lanes({dtype})")
 
@@ -81,7 +81,7 @@ class Site:
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), values)
 
 
-def pointee(pointer: types.Type, *_: types.Type) -> LanesType:
+def pointee(pointer: Any, *_: types.Type) -> LanesType:
     return LanesType(pointer.dtype)
 
 
@@ -137,7 +137,7 @@ def arithmetic(name: str, on_floats: str, on_integers: str) -> None:
 def comparison(function: Any, symbol: str) -> None:
     @word(function, lambda *kinds: first_lanes_type(*kinds) and MASK, EITHER_SIDE)
     def generate(site: Site) -> ir.Value:
-        kind = first_lanes_type(*site.kinds)
+        kind: Any = first_lanes_type(*site.kinds)
         compare = site.builder.fcmp_unordered if symbol == "!=" else site.builder.fcmp_ordered
         return compare(symbol, site.lanes(0, kind), site.lanes(1, kind))
 

@@ -71,13 +71,13 @@ def build_connection(context: Context, connection: nengo.Connection, name: str) 
     if synapse is not None and not (system and context.is_stock(synapse)):
         return False
     decoded = isinstance(pre, nengo.Ensemble) and not isinstance(pre.neuron_type, nengo.Direct)
-    gain = model.params[post.ensemble].gain if isinstance(post, Neurons) else 1.0
+    gain: Any = model.params[post.ensemble].gain if isinstance(post, Neurons) else 1.0
     if gain is None or not (context.decodes(solver) if decoded else connection.function is None):
         return False
 
     rng = functools.cache(lambda: context.rng(model.seeds[connection])) if decoded else None
     decoding = context.solver.request(context, connection, rng) if rng else None
-    weights = None
+    weights: Any = None
     if type(transform) is nengo.Dense:
         drawn = isinstance(transform.init, Distribution)
         weights = transform.sample(rng() if rng and drawn else context.rng(model.seeds[connection]) if drawn else None)

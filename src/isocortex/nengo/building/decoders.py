@@ -43,7 +43,7 @@ class Decoding:
     """`decoders`, outputs by neurons, and `info` are filled in once solved."""
 
     points: np.ndarray
-    targets: np.ndarray | None = None
+    targets: Any = None
     decoders: Any = None
     info: Any = None
 

@@ -99,7 +99,7 @@ def build_ensemble(context: Context, ensemble: nengo.Ensemble, name: str) -> boo
             return False
         state = tuple(Variable(size, initial[key], name=f"{name}/{key}") for key in MODELS[dynamics.model].state)
         current = stages[-1].output if stages else drive
-        stages.append(Neurons(*dynamics, current.all, Variable(size), state, stream))
+        stages.append(Neurons(dynamics.model, dynamics.parameters, current.all, Variable(size), state, stream))
 
     model.plan.terms.append(Term(drive.all, represented.all, built.scaled_encoders))
     model.plan.ops += stages

@@ -50,7 +50,8 @@ class PlanModel(Model):
         self._building, self._counts = "model", Counter[str]()
         self._context: Context | None = None
         super().__init__(dt, label)
-        common, self.sig = self.sig["common"], LazySignals(self.built, self.table)
+        common = vars(self)["sig"]["common"]
+        self.sig = LazySignals(self.built, self.table)
         self.sig["common"] = common
 
     def add_op(self, op: Operator) -> None:

@@ -27,7 +27,7 @@ def _change(
     lowering: Lowering, delta: Signal, left: View, right: View, decay: tuple[View, Signal] | None = None
 ) -> None:
     plan, readers = lowering.plan, lowering.readers[delta.base]
-    adding = readers[0] if len(readers) == 1 else None
+    adding: Any = readers[0] if len(readers) == 1 else None
     if (
         type(adding) is Copy
         and adding.inc
