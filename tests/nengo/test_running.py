@@ -256,4 +256,6 @@ def test_nengo_gui_drives_it(tmp_path, monkeypatch):
             page.sim.step()
     shown = [np.frombuffer(frame, np.float32) for frame in page.locals["_viz_0"].data]
     assert np.mean([value for _, value in shown[100:]]) == pytest.approx(0.5, abs=0.1)
-    assert len(page.locals["_viz_1"].data) >= 199
+    packets = []
+    page.locals["_viz_1"].update_client(type("Client", (), {"write_binary": packets.append}))
+    assert len(packets) == 200

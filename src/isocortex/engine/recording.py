@@ -1,5 +1,6 @@
 """The samples of one `Record`, kept in memory or streamed to a file."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,67 +16,80 @@ STREAM_BUFFER_BYTES = 4 << 20
 
 
 class Recording(Sequence):
-    """Behaves as a list of samples. An array once handed out never changes."""
+    """Behaves as a list of samples. An array once handed out never changes.
+
+    Nodes and other threads may read and clear it during a run, so those only move `_first` past samples that are
+    done with. What the kernel uses changes only between steps.
+    """
 
     def __init__(self, op: Record, path: Path | None = None) -> None:
         self.op, self._path = op, path
         self._shared = np.zeros(2, np.int64)
-        self._buffer = np.empty((0, *op.shape))
+        self._buffer, self._first = np.empty((0, *op.shape)), 0
         self._file: GrowingArray | None = None
-        self._room = 0
+        self._lock = threading.RLock()
 
     def bind(self, shared: np.ndarray) -> None:
         """Take these words as the ones that the kernel reads and counts in."""
         shared[BUFFER], shared[SAMPLES] = self._buffer.ctypes.data, self._shared[SAMPLES]
         self._shared = shared
 
+    def release(self) -> None:
+        """Let go of the machine."""
+        self.flush()
+        self._shared = self._shared[:2].copy()
+
     def make_room(self, steps: int) -> int:
         """Prepare for up to this many more steps, and say for how many there is room."""
         sample_bytes, period = 8 * max(self.op.source.size, 1), max(self.op.period, 1.0)
         if self._path:
             steps = min(steps, max(1, int(STREAM_BUFFER_BYTES // sample_bytes * period)))
-        self._room = min(steps, int(steps / period) + 2)
-        if self._shared[SAMPLES] + self._room > len(self._buffer):
-            self.flush()
-        if (needed := int(self._shared[SAMPLES]) + self._room) > len(self._buffer):
-            advice = "Probe less, use sample_every, or stream to disk with record_to."
-            require_memory(needed * sample_bytes, "Recording a probe for this long", advice)
-            self._move_to(max(needed, len(self._buffer) * 3 // 2), int(self._shared[SAMPLES]))
+        room = min(steps, int(steps / period) + 2)
+        if self._shared[SAMPLES] + room > len(self._buffer):
+            with self._lock:
+                self.flush()
+                kept = self._held()
+                advice = "Probe less, use sample_every, or stream to disk with record_to."
+                require_memory((len(kept) + room) * sample_bytes, "Recording a probe for this long", advice)
+                self._start_with(kept, max(room, len(kept) // 2))
         return steps
 
+    def restore(self, samples: Any) -> None:
+        self.clear()
+        self._start_with(np.reshape(samples, (len(samples), *self.op.shape)), 0)
+
     def flush(self) -> None:
-        if self._path and self._shared[SAMPLES]:
-            self._file = self._file or GrowingArray(self._path, self.op.shape)
-            self._file.append(self._buffer[: self._shared[SAMPLES]])
-            self._shared[SAMPLES] = 0
+        if self._path:
+            with self._lock:
+                if len(samples := self._held()):
+                    if self._file is None:
+                        self._file = GrowingArray(self._path, self.op.shape)
+                    self._file.append(samples)
+                    self._first += len(samples)
 
     def array(self) -> np.ndarray:
-        self.flush()
-        samples = self._file.read() if self._file else self._buffer[: self._shared[SAMPLES]]
+        with self._lock:
+            self.flush()
+            samples = self._held() if self._file is None else self._file.read()
         samples.setflags(write=False)
         return samples
 
-    def replace(self, samples: Any = ()) -> None:
-        """Start again from these samples. A file already written stays, and a new one is begun beside it."""
-        self.flush()
-        self._file = None
-        self._move_to(len(samples) + self._room, 0)
-        if len(samples):
-            self._buffer[: len(samples)] = samples
-            self._shared[SAMPLES] = len(samples)
+    def clear(self) -> None:
+        """A file already written stays, and a new one is begun beside it."""
+        with self._lock:
+            self.flush()
+            self._file, self._first = None, int(self._shared[SAMPLES])
 
-    def release(self) -> None:
-        """Let go of the machine and of the room kept for it."""
-        self.flush()
-        self._shared, self._room = self._shared[:2].copy(), 0
+    def _held(self) -> np.ndarray:
+        return self._buffer[self._first : self._shared[SAMPLES]]
 
-    def _move_to(self, capacity: int, count: int) -> None:
-        buffer = np.empty((capacity, *self.op.shape))
-        buffer[:count] = self._buffer[:count]
-        self._buffer, self._shared[BUFFER], self._shared[SAMPLES] = buffer, buffer.ctypes.data, count
+    def _start_with(self, samples: np.ndarray, room: int) -> None:
+        self._buffer, self._first = np.empty((len(samples) + room, *self.op.shape)), 0
+        self._buffer[: len(samples)] = samples
+        self._shared[BUFFER], self._shared[SAMPLES] = self._buffer.ctypes.data, len(samples)
 
     def __len__(self) -> int:
-        return int(self._shared[SAMPLES]) + (len(self._file) if self._file else 0)
+        return len(self._held()) + (0 if self._file is None else len(self._file))
 
     def __getitem__(self, which: Any) -> Any:
         return self.array()[which]
@@ -83,11 +97,15 @@ class Recording(Sequence):
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter(self.array())
 
-    def __delitem__(self, which: int | slice) -> None:
-        self.replace(np.delete(self.array(), which, axis=0))
-
-    def clear(self) -> None:
-        self.replace()
+    def __delitem__(self, which: slice) -> None:
+        if which == slice(None):
+            return self.clear()
+        with self._lock:
+            dropped = range(len(self))[which]
+            if self._path or not isinstance(dropped, range) or dropped != range(len(dropped)):
+                raise ValueError("Only all samples, or the oldest ones held in memory, can be deleted.")
+            self._first += len(dropped)
+        return None
 
     def __reduce__(self) -> tuple:
         return np.array, (self.array(),)

@@ -123,11 +123,12 @@ class Running:
         self, seconds: float, seeds: Iterable[int] | None, inputs: Mapping[Variable, tuple[str, Iterable]], bar: Any
     ) -> list[dict[Any, np.ndarray]]:
         count, trials = self._sweeper.trials(self._steps_in(seconds), seeds, inputs)
-        results = []
+        results, start = [], time.perf_counter()
         with ShownProgress(self.progress_bar if bar is None else bar, "Sweeping", "Sweep", count) as progress:
             for recorded in trials:
                 results.append({key: recorded[record] for key, record in self._records.items()})
                 progress.step()
+        self.run_seconds += time.perf_counter() - start
         return results
 
 

@@ -145,7 +145,9 @@ class Simulator(Running):
     def step(self) -> None:
         if self.closed:
             self._require_open("run")
+        start = time.perf_counter()
         self._advance(self._engine.step)
+        self.run_seconds += time.perf_counter() - start
 
     def _advance(self, advance: Any, *arguments: Any) -> None:
         self._require_open("run")
@@ -237,7 +239,7 @@ class Simulator(Running):
         self._engine.set_state(state)
         self._signals.pull()
         for probe, samples in recorded.items():
-            self._recordings[probe].replace(samples)
+            self._recordings[probe].restore(samples)
 
     def __getstate__(self) -> dict[str, Any]:
         options = {

@@ -1,12 +1,17 @@
-"""Least-squares decoders for a batch of populations in one call, which holds no GIL and keeps each table in cache."""
+"""Least-squares decoders for a batch of populations in one call, which holds no GIL and keeps each table in cache.
 
-import ctypes
+To Fortran, the table of activities is neurons by points, and the targets are points by outputs.
+"""
+
 import functools
 
 import numpy as np
 
+from isocortex.engine.kernels import nonnegative
 from isocortex.engine.kernels.active import store_up_to
+from isocortex.engine.kernels.blas import GEMM, LOWER, MINUS_ONE, ONE, PLAIN, POTRF, POTRS, SYRK, TRANSPOSED, ZERO
 from isocortex.engine.kernels.neurons import MODELS
+from isocortex.engine.kernels.nonnegative import minimise
 from isocortex.engine.native.kernel import Kernel
 from isocortex.engine.native.lanes import (
     WIDTH,
@@ -14,7 +19,6 @@ from isocortex.engine.native.lanes import (
     Ints,
     Longs,
     advance,
-    bits,
     call,
     doubles_at,
     inlined,
@@ -25,55 +29,94 @@ from isocortex.engine.native.lanes import (
     maximum,
     store,
     total,
+    where,
 )
 
-# A job is five sizes in `counts`, two numbers in `scalars`, and seven addresses.
-POINTS, NEURONS, DIMENSIONS, TARGETS, STATUS, COUNT_FIELDS = range(6)
+# A job is some counts, two scalars, and the addresses of its arrays. A status other than 0 means that it failed.
+POINT_COUNT, NEURON_COUNT, DIMENSION_COUNT, TARGET_COUNT, BY_SHARE, STATUS, COUNT_FIELDS = range(7)
 SCALE, REGULARISATION, SCALAR_FIELDS = range(3)
-ADDRESSES = ("points", "encoders", "gain", "bias", "targets", "decoders", "errors")
-ADDRESS_FIELDS = len(ADDRESSES)
-SILENT = -1000
-GEMM, SYRK, POSV, PLAIN, TRANSPOSED, LOWER, ONE, ZERO, MINUS_ONE = range(9)
-_LETTERS, _NUMBERS = np.frombuffer(b"NTL", np.uint8), np.array([1.0, 0.0, -1.0])
+POINTS, ENCODERS, GAIN, BIAS, TARGETS, DECODERS, ERRORS, ADDRESS_FIELDS = range(8)
 
 
-@functools.cache
-def blas() -> np.ndarray:
-    """The addresses of SciPy's BLAS routines, and of the constants that Fortran takes by reference."""
-    from scipy.linalg import cython_blas, cython_lapack
-
-    name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    opened = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    capsules = cython_blas.__pyx_capi__["dgemm"], cython_blas.__pyx_capi__["dsyrk"], cython_lapack.__pyx_capi__["dposv"]
-    constants = [array[index:].ctypes.data for array in (_LETTERS, _NUMBERS) for index in range(3)]
-    return np.array([opened(capsule, name(capsule)) for capsule in capsules] + constants, np.int64)
+def work_values(points: int, neurons: int, targets: int, signed: bool) -> int:
+    extra = 0 if signed else neurons * neurons + neurons + points * targets + nonnegative.work_values(neurons)
+    return neurons * neurons + extra + 2 * WIDTH
 
 
 @inlined
-def _solve(api: Longs, count: Ints, table: Doubles, gram: Doubles, ridge: float, job: Longs) -> None:
-    """To Fortran, `table` is neurons by points and the targets are points by outputs."""
-    m, n, k = advance(count, POINTS), advance(count, NEURONS), advance(count, TARGETS)
-    targets, decoders, errors = doubles_at(job[4]), doubles_at(job[5]), doubles_at(job[6])
-    call(api[SYRK], api[LOWER], api[PLAIN], n, m, api[ONE], table, n, api[ZERO], gram, n)
+def _peak(table: Doubles, count: int, spare: Doubles) -> float:
+    peaks = like(-np.inf, table)
+    for at in range(0, count - WIDTH, WIDTH):
+        peaks = maximum(peaks, load(table, at))
+    store(spare, 0, peaks)
+    peak = spare[0]
+    for lane in range(WIDTH):
+        peak = max(peak, spare[lane], table[max(count - 1 - lane, 0)])
+    return peak
+
+
+@inlined
+def _solve_signed(api: Longs, count: Ints, table: Doubles, gram: Doubles, noise: float, job: Longs) -> None:
+    m, n, k = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, TARGET_COUNT)
     for neuron in range(n[0]):
-        gram[neuron * (n[0] + 1)] += ridge
-    call(api[GEMM], api[PLAIN], api[PLAIN], n, k, m, api[ONE], table, n, targets, m, api[ZERO], decoders, n)
-    call(api[POSV], api[LOWER], n, k, gram, n, decoders, n, advance(count, STATUS))
-    call(api[GEMM], api[TRANSPOSED], api[PLAIN], m, k, n, api[ONE], table, n, decoders, n, api[MINUS_ONE], targets, m)
+        gram[neuron * (n[0] + 1)] += m[0] * noise * noise
+    call(api[GEMM], api[PLAIN], api[PLAIN], n, k, m, api[ONE], table, n, job[TARGETS], m, api[ZERO], job[DECODERS], n)
+    call(api[POTRF], api[LOWER], n, gram, n, advance(count, STATUS))
+    if not count[STATUS]:
+        call(api[POTRS], api[LOWER], n, k, gram, n, job[DECODERS], n, advance(count, STATUS))
+
+
+@inlined
+def _solve_nonnegative(api: Longs, count: Ints, table: Doubles, gram: Doubles, noise: float, job: Longs) -> None:
+    """With BY_SHARE, each neuron's noise follows the share of the points at which it is active."""
+    m, n, k = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, TARGET_COUNT)
+    size, square = n[0] + 0, advance(gram, n[0] * n[0])
+    b = advance(square, size * size)
+    clipped = advance(b, size)
+    for at in range(0, size, WIDTH):
+        active = like(0.0, table)
+        for row in range(m[0]):
+            active = where(load(table, row * size + at) > 0.0, active + 1.0, active)
+        store_up_to(b, at, active, size - at)
+    for neuron in range(size):
+        variance = b[neuron] * noise * noise if b[neuron] else m[0]
+        gram[neuron * (size + 1)] += variance if count[BY_SHARE] else m[0] * noise * noise
+        for other in range(neuron):
+            gram[neuron * size + other] = gram[other * size + neuron]
+    call(api[SYRK], api[LOWER], api[PLAIN], n, n, api[ONE], gram, n, api[ZERO], square, n)
+    for at in range(m[0] * k[0]):
+        clipped[at] = max(doubles_at(job[TARGETS])[at], 0.0)
+    call(api[GEMM], api[PLAIN], api[PLAIN], n, k, m, api[ONE], table, n, clipped, m, api[ZERO], job[DECODERS], n)
+    for output in range(k[0]):
+        x = advance(doubles_at(job[DECODERS]), output * size)
+        for neuron in range(size):
+            b[neuron] = x[neuron]
+        distance = minimise(api, n, gram, square, b, x, advance(clipped, m[0] * k[0]))
+        doubles_at(job[ERRORS])[k[0] + output] = distance
+        count[STATUS] |= distance < 0.0
+
+
+@inlined
+def _measure(api: Longs, count: Ints, table: Doubles, job: Longs) -> None:
+    m, n, k = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, TARGET_COUNT)
+    misses = doubles_at(job[TARGETS])
+    call(api[GEMM], api[TRANSPOSED], api[PLAIN], m, k, n, api[ONE], table, n, job[DECODERS], n, api[MINUS_ONE], misses, m)
     for output in range(k[0]):
         squares = like(0.0, table)
         for at in range(0, m[0], WIDTH):
-            residual = load_first(targets, output * m[0] + at, m[0] - at)
-            squares += residual * residual
-        errors[output] = total(squares) / m[0]
+            miss = load_first(misses, output * m[0] + at, m[0] - at)
+            squares += miss * miss
+        doubles_at(job[ERRORS])[output] = total(squares) / m[0]
 
 
 @functools.cache
-def ridge_kernel(model: str) -> Kernel:
-    """For a model with no state. The targets are overwritten, and `errors` are mean squares."""
+def ridge_kernel(model: str, signed: bool) -> Kernel:
+    """For a model with no state. The targets are overwritten.
+
+    The errors are each output's mean square and, for non-negative decoders, its squared residual after those.
+    """
     neuron, parameter_count = MODELS[model].step, len(MODELS[model].parameters)
+    solve = _solve_signed if signed else _solve_nonnegative
 
     def ridge(
         step: int,
@@ -85,16 +128,16 @@ def ridge_kernel(model: str) -> Kernel:
         scalars: Doubles,
         addresses: Longs,
         table: Doubles,
-        gram: Doubles,
+        work: Doubles,
     ) -> None:
         constants = load_each(parameters, 0, WIDTH, parameter_count)
         for index in range(jobs):
             count, scalar = advance(counts, index * COUNT_FIELDS), advance(scalars, index * SCALAR_FIELDS)
             job = advance(addresses, index * ADDRESS_FIELDS)
-            m, n, d = advance(count, POINTS), advance(count, NEURONS), advance(count, DIMENSIONS)
-            scale, gain, bias = advance(scalar, SCALE), doubles_at(job[2]), doubles_at(job[3])
-            call(api[GEMM], api[TRANSPOSED], api[PLAIN], n, m, d, scale, job[1], d, job[0], d, api[ZERO], table, n)
-            size, peaks, active = n[0] + 0, like(-np.inf, table), 0
+            m, n, d = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, DIMENSION_COUNT)
+            scale, gain, bias = advance(scalar, SCALE), doubles_at(job[GAIN]), doubles_at(job[BIAS])
+            call(api[GEMM], api[TRANSPOSED], api[PLAIN], n, m, d, scale, job[ENCODERS], d, job[POINTS], d, api[ZERO], table, n)
+            size = n[0] + 0
             for row in range(m[0]):
                 line = advance(table, row * size)
                 for at in range(0, size, WIDTH):
@@ -104,19 +147,11 @@ def ridge_kernel(model: str) -> Kernel:
                     else:
                         current = load_first(gain, at, left) * load_first(line, at, left) + load_first(bias, at, left)
                     store_up_to(line, at, neuron(current, (), constants, 0)[0], left)
-            whole = m[0] * size - WIDTH
-            for at in range(0, whole, WIDTH):
-                peaks = maximum(peaks, load(table, at))
-                active |= bits(load(table, at) != 0.0)
-            store(gram, 0, peaks)
-            peak = gram[0]
-            for lane in range(WIDTH):
-                last = table[max(whole + lane, 0)]
-                peak, active = max(peak, gram[lane], last), active | (last != 0.0)
-            if active:
-                sigma = scalar[REGULARISATION] * peak
-                _solve(api, count, table, gram, m[0] * sigma * sigma, job)
-            else:
-                count[STATUS] = SILENT
+            noise = scalar[REGULARISATION] * _peak(table, m[0] * size, work)
+            count[STATUS] = noise == 0.0
+            if noise:
+                call(api[SYRK], api[LOWER], api[PLAIN], n, m, api[ONE], table, n, api[ZERO], work, n)
+                solve(api, count, table, work, noise, job)
+                _measure(api, count, table, job)
 
-    return Kernel(ridge, f"ridge_{model}")
+    return Kernel(ridge, f"ridge_{model}_{'signed' if signed else 'nonnegative'}")

@@ -1,4 +1,4 @@
-"""Solve decoders: in batches on other cores for the default solver, and through a cache.
+"""Solve decoders: in batches on other cores for the L2 solvers, and through a cache.
 
 Connections from one ensemble share its activities and their factorisation.
 """
@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import nengo
 import numpy as np
@@ -21,6 +21,7 @@ from nengo.utils.least_squares_solvers import Cholesky
 from threadpoolctl import threadpool_limits
 
 from isocortex.engine.kernels import regression
+from isocortex.engine.kernels.blas import blas
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.memory import require_memory
 from isocortex.nengo import stock
@@ -48,6 +49,12 @@ class Decoding:
     info: Any = None
 
 
+class Method(NamedTuple):
+    regularisation: float
+    signed: bool
+    by_share: bool
+
+
 @dataclass(slots=True)
 class Problem:
     """All that is wanted of one ensemble at one set of points."""
@@ -55,7 +62,8 @@ class Problem:
     connection: nengo.Connection
     built: BuiltEnsemble
     points: np.ndarray
-    scalars: tuple[float, float]
+    radius: float
+    method: Method
     curve: stock.Dynamics
     seeded: bool
     decodings: dict[Any, Decoding] = field(default_factory=dict)
@@ -67,8 +75,12 @@ class Problem:
         return len(self.points) * len(self.built.gain) * (len(self.built.gain) / 2 + RATE_WORK)
 
 
-def _regularisation(solver: Any) -> float | None:
-    return solver.reg if type(solver) is nengo.solvers.LstsqL2 and type(solver.solver) is Cholesky else None
+def _method(solver: Any) -> Method | None:
+    kind, solvers = type(solver), nengo.solvers
+    signed = kind is solvers.LstsqL2 and type(solver.solver) is Cholesky
+    if (signed or kind in (solvers.NnlsL2, solvers.NnlsL2nz)) and solver.reg > 0:
+        return Method(solver.reg, signed, kind is solvers.NnlsL2nz)
+    return None
 
 
 class DecoderSolver(contextlib.ExitStack):
@@ -96,16 +108,16 @@ class DecoderSolver(contextlib.ExitStack):
         else:
             points = gen_eval_points(ensemble, connection.eval_points, rng(), connection.scale_eval_points)
         curve = context.once(stock.rate_curve, ensemble.neuron_type)
-        regularisation = context.once(_regularisation, connection.solver)
+        method = context.once(_method, connection.solver)
         decoding = Decoding(points, evaluate(connection, points))
-        if curve is None or not regularisation or len(points) < len(built.gain):
-            self._solve_with_nengo(connection, built, decoding, rng(), context.model.seeds[connection], seeded)
+        if curve is None or method is None or len(points) < len(built.gain):
+            self._solve_with_nengo(connection, built, decoding, rng(), context.model.seeds[connection] if seeded else None)
             return decoding
 
-        key = ensemble, regularisation, None if connection.eval_points is None else connection
+        key = ensemble, method, None if connection.eval_points is None else connection
         problem = None if now else self._pending.get(key)
         if problem is None:
-            problem = Problem(connection, built, points, (1 / ensemble.radius, regularisation), curve, seeded)
+            problem = Problem(connection, built, points, ensemble.radius, method, curve, seeded)
             self._pending_work += problem.work
         purpose = repr(connection.pre_slice) if connection.function is None and len(points[0]) < 1000 else connection
         decoding = problem.decodings.setdefault(purpose, decoding)
@@ -136,19 +148,20 @@ class DecoderSolver(contextlib.ExitStack):
         self._dispatch(problems)
 
     def _dispatch(self, problems: list[Problem]) -> None:
-        batches: defaultdict[stock.Dynamics, list[Problem]] = defaultdict(list)
-        work: defaultdict[stock.Dynamics, float] = defaultdict(float)
+        batches: defaultdict[tuple, list[Problem]] = defaultdict(list)
+        work: defaultdict[tuple, float] = defaultdict(float)
         for problem in problems:
             if self._prepare(problem):
                 continue
             if len(problem.built.gain) >= LARGE_ENSEMBLE:
                 self._large.append(problem)
                 continue
-            batches[problem.curve].append(problem)
-            work[problem.curve] += problem.work
-            if work[problem.curve] > BATCH_WORK:
-                del work[problem.curve]
-                self._submit(batches.pop(problem.curve))
+            kind = problem.curve, problem.method
+            batches[kind].append(problem)
+            work[kind] += problem.work
+            if work[kind] > BATCH_WORK:
+                del work[kind]
+                self._submit(batches.pop(kind))
         for batch in batches.values():
             self._submit(batch)
 
@@ -162,16 +175,16 @@ class DecoderSolver(contextlib.ExitStack):
         if not np.isfinite(targets.sum()):
             raise BuildError(f"A function on a connection from {problem.connection.pre_obj} gave a NaN or an infinity.")
         if problem.seeded and self._cache.enabled:
-            problem.key = digest(f"{problem.curve} {problem.scalars}", *given)
+            problem.key = digest(f"{problem.curve} {problem.radius} {problem.method}", *given)
             if found := self._cache.get(problem.key):
-                _share_out(problem, found["decoders"], found["rmses"], 0.0)
+                _share_out(problem, found, 0.0)
                 return True
-        problem.arrays = *given, np.empty((len(targets), len(built.gain))), np.empty(len(targets))
+        problem.arrays = *given, np.empty((len(targets), len(built.gain))), np.zeros((2, len(targets)))
         return False
 
     def _submit(self, batch: list[Problem]) -> None:
         if self._pool is None:
-            regression.blas()
+            blas()
             self._while_pooled.enter_context(threadpool_limits(1, "blas"))
             self._pool = ThreadPoolExecutor(self._threads, "isocortex")
             self._while_pooled.callback(self._pool.shutdown, cancel_futures=True)
@@ -193,25 +206,23 @@ class DecoderSolver(contextlib.ExitStack):
 
     def _accept(self, batch: list[Problem], statuses: list[int], seconds: float) -> None:
         for problem, status in zip(batch, statuses, strict=True):
-            if status == regression.SILENT:
-                raise BuildError(
-                    f"Building {problem.connection}: the 'activities' matrix is all zero. No neuron of "
-                    f"{problem.connection.pre_obj} fires at any evaluation point."
-                )
             if status:
-                raise BuildError(f"Building {problem.connection}: the solver's regularisation is too weak to solve.")
-            decoders, errors = problem.arrays[-2], np.sqrt(problem.arrays[-1])
+                # Nengo's solver either manages, or says what is wrong in its own words.
+                for decoding in problem.decodings.values():
+                    self._solve_with_nengo(problem.connection, problem.built, decoding, None, None)
+                continue
+            solved = {"decoders": problem.arrays[regression.DECODERS], "errors": problem.arrays[regression.ERRORS]}
             if problem.key:
-                self._cache.put(problem.key, {"decoders": decoders, "rmses": errors})
-            _share_out(problem, decoders, errors, seconds / len(batch))
+                self._cache.put(problem.key, solved)
+            _share_out(problem, solved, seconds / len(batch))
 
     def _solve_with_nengo(
-        self, connection: Any, built: BuiltEnsemble, decoding: Decoding, rng: Any, seed: int, seeded: bool
+        self, connection: Any, built: BuiltEnsemble, decoding: Decoding, rng: Any, seed: int | None
     ) -> None:
         ensemble, targets, key = connection.pre_obj, np.array(decoding.targets), None
         # Only Nengo's own code is known not to change. A random transform must see the solver use the generator.
         recipe = describe((ensemble.neuron_type, connection.solver, connection.eval_points, ensemble.radius, seed))
-        if seeded and recipe and not isinstance(getattr(connection.transform, "init", None), Distribution):
+        if seed is not None and recipe and not isinstance(getattr(connection.transform, "init", None), Distribution):
             key = digest(recipe, decoding.points, built.encoders, built.gain, built.bias, targets)
         if not (key and (found := self._cache.get(key))):
             require_memory(32 * len(decoding.points) * len(built.gain), f"Solving the decoders of {ensemble}")
@@ -224,36 +235,40 @@ class DecoderSolver(contextlib.ExitStack):
         decoding.decoders, decoding.targets = found["decoders"], None
 
 
-def _share_out(problem: Problem, decoders: np.ndarray, errors: np.ndarray, seconds: float) -> None:
-    first = 0
+def _share_out(problem: Problem, solved: dict[str, np.ndarray], seconds: float) -> None:
+    first, errors = 0, np.sqrt(solved["errors"])
     for decoding in problem.decodings.values():
         rows = slice(first, first + np.shape(decoding.targets)[1])
-        decoding.decoders, decoding.info = decoders[rows], {"rmses": errors[rows], "time": seconds}
+        decoding.decoders, decoding.info = solved["decoders"][rows], {"rmses": errors[0, rows], "time": seconds}
+        if not problem.method.signed:
+            decoding.info["residuals"] = errors[1, rows]
         decoding.targets, first = None, rows.stop
 
 
 def _solver_of(batch: list[Problem]) -> Callable[[], tuple[list[int], float]]:
     """Everything that needs the GIL is done here, so that the thread that solves hardly waits for it."""
-    counts = np.array([(len(p.points), *p.built.encoders.shape, len(p.arrays[-1]), 0) for p in batch], np.int32)
-    sizes = counts[:, : regression.NEURONS + 1].astype(np.int64)
-    table, gram = int(sizes.prod(axis=1).max()), int(sizes[:, regression.NEURONS].max()) ** 2
+    curve, method = batch[0].curve, batch[0].method
+    counts = [(len(p.points), *p.built.encoders.shape, len(p.arrays[regression.TARGETS])) for p in batch]
+    table = max(points * neurons for points, neurons, _, _ in counts)
+    work = max(regression.work_values(points, neurons, k, method.signed) for points, neurons, _, k in counts)
     purpose = f"Solving the decoders of {batch[0].connection.pre_obj}"
-    require_memory(8 * (table + gram), purpose, "Use several smaller ensembles, or fewer evaluation points.")
-    kernel = regression.ridge_kernel(batch[0].curve.model)
+    require_memory(8 * (table + work), purpose, "Use several smaller ensembles, or fewer evaluation points.")
+    kernel = regression.ridge_kernel(curve.model, method.signed)
     kernel.address()
+    fields = np.array([(*count, method.by_share, 0) for count in counts], np.int32)
     arguments = {
-        "api": regression.blas(),
-        "parameters": np.repeat(batch[0].curve.parameters, WIDTH),
+        "api": blas(),
+        "parameters": np.repeat(curve.parameters, WIDTH),
         "jobs": len(batch),
-        "counts": counts,
-        "scalars": np.array([problem.scalars for problem in batch], float),
+        "counts": fields,
+        "scalars": np.array([(1 / problem.radius, method.regularisation) for problem in batch], float),
         "addresses": np.array([array.ctypes.data for problem in batch for array in problem.arrays], np.int64),
     }
 
     def solve() -> tuple[list[int], float]:
         start = time.perf_counter()
-        kernel(table=np.empty(table + WIDTH), gram=np.empty(gram + WIDTH), **arguments)
+        kernel(table=np.empty(table + WIDTH), work=np.empty(work), **arguments)
         # Naming the batch here keeps its arrays alive for as long as the kernel runs.
-        return counts[: len(batch), regression.STATUS].tolist(), time.perf_counter() - start
+        return fields[: len(batch), regression.STATUS].tolist(), time.perf_counter() - start
 
     return solve

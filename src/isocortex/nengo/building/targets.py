@@ -4,6 +4,8 @@ import nengo
 import numpy as np
 from nengo.exceptions import BuildError
 
+from isocortex.nengo.building.batching import evaluate_together
+
 
 def evaluate(connection: nengo.Connection, points: np.ndarray) -> np.ndarray:
     function, points = connection.function, points[:, connection.pre_slice]
@@ -13,6 +15,8 @@ def evaluate(connection: nengo.Connection, points: np.ndarray) -> np.ndarray:
         return function
     if isinstance(function, np.ufunc) and function.nin == function.nout == 1 and function.signature is None:
         return function(points).astype(np.float64)
+    if (together := evaluate_together(function, points, connection.size_mid)) is not None:
+        return together
     targets = np.zeros((len(points), connection.size_mid))
     for row, point in enumerate(points):
         value = function(point)
