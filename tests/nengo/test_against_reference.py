@@ -111,11 +111,14 @@ def test_convolutions(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_builder_gives_nengos_parameters(seed):
+def test_builder_gives_nengos_parameters(seed, monkeypatch):
+    if seed == 0:
+        monkeypatch.setattr("isocortex.nengo.building.parts.MOST_ENSEMBLES_WITH_POINTS", 0)
     network = random_network(seed, RATE_TYPES + SPIKING_TYPES)
     reference, sim = run(nengo.Simulator, network, 0.001), run(Simulator, network, 0.001)
     for ensemble in network.all_ensembles:
-        assert all(map(np.array_equal, sim.data[ensemble], reference.data[ensemble]))
+        for name, expected in reference.data[ensemble]._asdict().items():
+            assert np.array_equal(getattr(sim.data[ensemble], name), expected)
     for connection in network.all_connections:
         built, expected = sim.data[connection], reference.data[connection]
         assert np.array_equal(built.eval_points, expected.eval_points)

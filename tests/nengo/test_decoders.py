@@ -84,7 +84,9 @@ def test_anything_else_is_left_to_single_calls(function):
     assert TABLE.tolist() == [1, -2]
 
 
-@pytest.mark.parametrize("solver", [nengo.solvers.NnlsL2(), nengo.solvers.NnlsL2nz(), nengo.solvers.LstsqL2(reg=1e-3)], ids=str)
+@pytest.mark.parametrize(
+    "solver", [nengo.solvers.NnlsL2(), nengo.solvers.NnlsL2nz(), nengo.solvers.LstsqL2(reg=1e-3)], ids=str
+)
 def test_compiled_solvers_match_nengos(solver, monkeypatch):
     monkeypatch.setitem(nengo.rc["decoder_cache"], "enabled", "False")
     rng = np.random.default_rng(0)
@@ -107,7 +109,11 @@ def test_compiled_solvers_match_nengos(solver, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "function", "message"),
-    [({"gain": [1], "bias": [-5]}, None, "all zero"), ({}, lambda x: np.nan, "NaN"), ({}, lambda x: None if x else 0, "None")],
+    [
+        ({"gain": [1], "bias": [-5]}, None, "all zero"),
+        ({}, lambda x: np.nan, "NaN"),
+        ({}, lambda x: None if x else 0, "None"),
+    ],
 )
 def test_unsolvable_connections(options, function, message):
     with nengo.Network(seed=0) as network:

@@ -58,6 +58,7 @@ class Program:
         self.scratch_words = layout.scratch_words
         self._encode_arguments()
         self._first, self._position, self._places = system.first, layout.position, layout.places
+        self._is_sum = system.is_sum
         require_memory(2 * layout.size * WORD_BYTES, "This model's state")
         self.image = aligned_zeros(layout.size, np.float64)
         self.image[layout.position[ONE]] = 1.0
@@ -85,7 +86,7 @@ class Program:
         if not variable.size:
             return Place(0)
         first = self._first[variable]
-        if variable.summed and not (np.diff(self._position[first : first + variable.size]) == 1).all():
+        if variable.summed and not (self._is_sum[first : first + variable.size]).all():
             return None
         return Place(int(self._position[first]) * WORD_BYTES) if self._position[first] >= 0 else None
 

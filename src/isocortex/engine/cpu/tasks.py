@@ -42,13 +42,22 @@ def _panels(weights: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return aligned(np.concatenate([padded[:, a:b].ravel() for a, b in itertools.pairwise(starts)]), dtype)
 
 
+def _groups_of_places(op: Windowed) -> list[tuple[int, int]]:
+    """Each task converts all the inputs that it reaches, so neighbouring tasks should not overlap much."""
+    used = op.spans[..., 1] > op.spans[..., 0]
+    firsts = np.where(used, op.spans[..., 0], op.source.size).min(axis=1)
+    reach = (np.where(used, op.spans[..., 1], 0).max(axis=1) - firsts).max()
+    most = max(2, int(op.source.size // max(reach, 1)) // 2 * 2)
+    return _pieces(len(op.spans), op.weights.size // 8, -(-len(op.spans) // most))
+
+
 @add_tasks.register
 def _windowed(op: Windowed, layout: Layout, stage: int, inputs: list[int]) -> None:
     (rows, width), places = op.weights.shape, len(op.spans)
     if places == 1:
         pieces = [((0, 1), columns) for columns in _pieces(width, rows, WIDE)]
     else:
-        pieces = [(some, (0, width)) for some in _pieces(places, rows * width // 8)]
+        pieces = [(some, (0, width)) for some in _groups_of_places(op)]
     panels = _panels(op.weights, layout.dtype)
     for (place, place_count), (column, column_count) in pieces:
         spans = op.spans[place : place + place_count].reshape(-1, 3).astype(np.int32)

@@ -60,6 +60,20 @@ def add_narrow(sums: tuple, panel: Reals, values: Reals, active: Ints, listed: b
 
 
 @inlined
+def add_pair(
+    sums: tuple, panels: Reals, apart: int, values: Reals, active: Ints, listed: bool, begin: int, end: int
+) -> tuple:
+    """Add rows of two 16-wide panels."""
+    first, second = sums
+    for at in range(begin, end):
+        row = active[at] if listed else at
+        value = like(values[row], panels)
+        first += load(panels, row * WIDTH) * value
+        second += load(panels, row * WIDTH + apart) * value
+    return first, second
+
+
+@inlined
 def add_wide(sums: tuple, panel: Reals, values: Reals, active: Ints, listed: bool, begin: int, end: int) -> tuple:
     """Add rows of a 64-wide panel."""
     first, second, third, fourth = sums

@@ -18,7 +18,9 @@ def work_values(size: int) -> int:
 
 
 @inlined
-def _slopes(api: Longs, n: Ints, one: Ints, matrix: Doubles, b: Doubles, x: Doubles, residual: Doubles, slopes: Doubles) -> None:
+def _slopes(
+    api: Longs, n: Ints, one: Ints, matrix: Doubles, b: Doubles, x: Doubles, residual: Doubles, slopes: Doubles
+) -> None:
     for index in range(n[0]):
         residual[index] = b[index]
     call(api[GEMM], api[PLAIN], api[PLAIN], n, one, n, api[MINUS_ONE], matrix, n, x, n, api[ONE], residual, n)

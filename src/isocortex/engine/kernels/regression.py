@@ -100,7 +100,9 @@ def _solve_nonnegative(api: Longs, count: Ints, table: Doubles, gram: Doubles, n
 def _measure(api: Longs, count: Ints, table: Doubles, job: Longs) -> None:
     m, n, k = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, TARGET_COUNT)
     misses = doubles_at(job[TARGETS])
-    call(api[GEMM], api[TRANSPOSED], api[PLAIN], m, k, n, api[ONE], table, n, job[DECODERS], n, api[MINUS_ONE], misses, m)
+    call(
+        api[GEMM], api[TRANSPOSED], api[PLAIN], m, k, n, api[ONE], table, n, job[DECODERS], n, api[MINUS_ONE], misses, m
+    )
     for output in range(k[0]):
         squares = like(0.0, table)
         for at in range(0, m[0], WIDTH):
@@ -136,7 +138,22 @@ def ridge_kernel(model: str, signed: bool) -> Kernel:
             job = advance(addresses, index * ADDRESS_FIELDS)
             m, n, d = advance(count, POINT_COUNT), advance(count, NEURON_COUNT), advance(count, DIMENSION_COUNT)
             scale, gain, bias = advance(scalar, SCALE), doubles_at(job[GAIN]), doubles_at(job[BIAS])
-            call(api[GEMM], api[TRANSPOSED], api[PLAIN], n, m, d, scale, job[ENCODERS], d, job[POINTS], d, api[ZERO], table, n)
+            call(
+                api[GEMM],
+                api[TRANSPOSED],
+                api[PLAIN],
+                n,
+                m,
+                d,
+                scale,
+                job[ENCODERS],
+                d,
+                job[POINTS],
+                d,
+                api[ZERO],
+                table,
+                n,
+            )
             size = n[0] + 0
             for row in range(m[0]):
                 line = advance(table, row * size)

@@ -4,6 +4,7 @@ from isocortex.engine.kernels.active import (
     WIDE,
     WORD,
     add_narrow,
+    add_pair,
     add_wide,
     append_positions,
     nonzero_bits,
@@ -89,7 +90,7 @@ def windowed_product(
     first = 0
     while first < width:
         wide = width - first >= WIDE
-        panel_width = WIDE if wide else WIDTH
+        paired, panel_width = not wide and width - first > WIDTH, WIDE if wide else WIDTH
         for place in range(places):
             quarters, halves = (zero, zero, zero, zero), (zero, zero)
             for window in range(place * windows, (place + 1) * windows):
@@ -99,6 +100,8 @@ def windowed_product(
                     begin, end = _rank(scratch, begin), _rank(scratch, end)
                 if wide:
                     quarters = add_wide(quarters, panel, values, active, listed, begin, end)
+                elif paired:
+                    halves = add_pair(halves, panel, WIDTH * weight_rows, values, active, listed, begin, end)
                 else:
                     halves = add_narrow(halves, panel, values, active, listed, begin, end)
             at = place * output_stride + first
@@ -107,9 +110,12 @@ def windowed_product(
                 store(outputs, at + WIDTH, quarters[1])
                 store(outputs, at + 2 * WIDTH, quarters[2])
                 store(outputs, at + 3 * WIDTH, quarters[3])
+            elif paired:
+                store(outputs, at, halves[0])
+                store_up_to(outputs, at + WIDTH, halves[1], width - first - WIDTH)
             else:
                 store_up_to(outputs, at, halves[0] + halves[1], width - first)
-        first += panel_width
+        first += 2 * WIDTH if paired else panel_width
 
 
 @Kernel

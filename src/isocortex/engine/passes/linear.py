@@ -2,50 +2,58 @@
 
 import functools
 import itertools
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from isocortex.engine.plan import Filter, Op, Plan, Record, Variable, View
+from isocortex.errors import TooLargeError
 
 ONE = 0
+MOST_ELEMENTS = 2**31 - 1
 # Each round removes one layer of sums. Deeper ones are simply computed.
 MOST_ROUNDS = 24
 
 
-def spread(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def spread(starts: np.ndarray, lengths: np.ndarray, dtype: Any = np.int32) -> np.ndarray:
     """The concatenation of the ranges with these starts and lengths."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
+    values = np.repeat((starts - (ends - lengths)).astype(dtype), lengths)
+    values += np.arange(len(values), dtype=dtype)
+    return values
 
 
 class LinearSystem:
     """Row `e` of `matrix` is the sum that gives element `e`. Element `ONE` is the constant 1.
 
     Each input of an operation is a range of elements, given in `inputs`. It is part of a variable where that can be
-    read as it lies, and otherwise a *port*: new elements, whose rows gather the input.
+    read as it lies, and otherwise a *port*: elements that only this operation reads, whose rows gather the input.
     """
 
     def __init__(self, plan: Plan) -> None:
         self.first: dict[Variable, int] = {}
         self.size = 1
         self._diagonals: list[tuple[int, int, int, float]] = []
-        self._entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._entries: tuple[list[np.ndarray], ...] = [], [], []
         late = {variable for op in plan.ops if op.late for variable in op.writes}
         for variable in [variable for op in plan.ops for variable in op.writes] + plan.watched:
             self._number(variable)
         for term in plan.terms:
             self._add(term.target, term.source, term.weights)
         ports: list[Variable] = []
-        self.inputs = [[self._input(op, view, late, ports) for view in op.reads] for op in plan.ops]
+        readers = Counter([term.source.variable for term in plan.terms] + plan.watched)
+        readers.update([view.variable for op in plan.ops for view in op.reads])
+        self.inputs = [[self._input(op, view, late, readers, ports) for view in op.reads] for op in plan.ops]
 
         self.is_port, self.is_late = self.mask(ports), self.mask(list(late))
         sums = [variable for variable in self.first if variable.summed]
         for variable in sums:
             if variable.initial is not None:
-                rows = self.first[variable] + np.arange(variable.size)
-                self._entries.append((rows, np.full(variable.size, ONE), variable.initial))
+                self._append(
+                    self.first[variable] + np.arange(variable.size), np.full(variable.size, ONE), variable.initial
+                )
         self.is_sum = self.mask(sums) & ~self.is_port
         self.matrix = self._assemble()
         self._fold(self.is_sum & ~self.mask(plan.watched))
@@ -72,11 +80,15 @@ class LinearSystem:
         if first is None:
             first = self.first[variable] = self.size
             self.size += variable.size
+            if self.size > MOST_ELEMENTS:
+                raise TooLargeError(f"The model passes on more than {MOST_ELEMENTS:,} values at each step.")
         return first
 
-    def _input(self, op: Op, view: View, late: set[Variable], ports: list[Variable]) -> range:
+    def _input(self, op: Op, view: View, late: set[Variable], readers: Counter, ports: list[Variable]) -> range:
         overwritten = op.late and view.variable in late and type(op) is not Record
-        if view.variable.summed or not view.is_contiguous or overwritten or type(op) is Filter:
+        if view.variable.summed and view.is_whole and readers[view.variable] == 1:
+            ports.append(view.variable)
+        elif view.variable.summed or not view.is_contiguous or overwritten or type(op) is Filter:
             ports.append(Variable(view.size, summed=True))
             self._add(ports[-1].all, view, 1.0)
             view = ports[-1].all
@@ -93,45 +105,58 @@ class LinearSystem:
             return
         rows, columns = target.indices() + row, source.indices() + column
         if dimensions < 2:
-            self._entries.append((rows, columns, weights if np.size(weights) > 1 else np.full(len(rows), weights)))
+            self._append(rows, columns, weights if np.size(weights) > 1 else np.full(len(rows), weights))
         elif sparse.issparse(weights):
             listed = weights.tocoo()
-            self._entries.append((rows[listed.row], columns[listed.col], listed.data))
+            self._append(rows[listed.row], columns[listed.col], listed.data)
         else:
             down, across = weights.nonzero()
-            self._entries.append((rows[down], columns[across], weights[down, across]))
+            self._append(rows[down], columns[across], weights[down, across])
+
+    def _append(self, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> None:
+        self._entries[0].append(rows.astype(np.int32, copy=False))
+        self._entries[1].append(columns.astype(np.int32, copy=False))
+        self._entries[2].append(weights)
 
     def _assemble(self) -> sparse.csr_array:
         table = np.array(self._diagonals).reshape(-1, 4)
         rows, columns, lengths = table[:, :3].astype(np.int64).T
-        self._entries.append((spread(rows, lengths), spread(columns, lengths), np.repeat(table[:, 3], lengths)))
-        rows, columns, weights = (np.concatenate(part) for part in zip(*self._entries, strict=True))
+        self._append(spread(rows, lengths), spread(columns, lengths), np.repeat(table[:, 3], lengths))
+        joined = []
+        for parts in self._entries:
+            joined.append(np.concatenate(parts))
+            parts.clear()
         del self._diagonals, self._entries
-        places = rows.astype(np.int32), columns.astype(np.int32)
-        matrix = sparse.csr_array((weights.astype(np.float64), places), shape=(self.size, self.size))
+        matrix = sparse.csr_array((joined[2], (joined[0], joined[1])), shape=(self.size, self.size))
         matrix.eliminate_zeros()
         return matrix
 
     def _fold(self, foldable: np.ndarray) -> None:
         """Put a sum's terms in place of the sum wherever that adds no work, sources first."""
         for _ in range(MOST_ROUNDS):
-            matrix = self.matrix
-            terms = np.diff(matrix.indptr).astype(np.int64)
-            readers = np.bincount(matrix.indices, minlength=self.size)
-            cheap = foldable & (terms * readers <= terms + readers + 2)
-            rows = np.repeat(np.arange(self.size, dtype=np.int32), terms)
-            chosen = cheap.copy()
-            chosen[rows[cheap[matrix.indices]]] = False
+            chosen = self._cheap_to_fold(foldable)
             if not chosen.any():
                 break
-            defining, replaced = chosen[rows], chosen[matrix.indices]
-            del rows
-            self.matrix = _entries(matrix, ~defining & ~replaced) + _entries(matrix, replaced) @ matrix
+            replaced = chosen[self.matrix.indices]
+            kept = _entries(self.matrix, ~(replaced | np.repeat(chosen, np.diff(self.matrix.indptr))))
+            self.matrix = _entries(self.matrix, replaced) @ self.matrix
+            self.matrix = self.matrix + kept
             foldable = foldable & ~chosen
             self.is_sum &= ~chosen
         self.matrix.sort_indices()
 
+    def _cheap_to_fold(self, foldable: np.ndarray) -> np.ndarray:
+        """Those whose terms times readers is little more than their sum, and which read no other such."""
+        terms, readers = np.diff(self.matrix.indptr), np.bincount(self.matrix.indices, minlength=self.size)
+        readers -= 1
+        readers *= terms - 1
+        cheap = foldable & (readers <= 3)
+        del readers
+        cheap[np.repeat(np.arange(self.size, dtype=np.int32), terms)[cheap[self.matrix.indices]]] = False
+        return cheap
+
 
 def _entries(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
-    starts = np.concatenate([[0], np.cumsum(keep)])[matrix.indptr].astype(matrix.indptr.dtype)
-    return sparse.csr_array((matrix.data[keep], matrix.indices[keep], starts), shape=matrix.shape)
+    before = np.zeros(len(keep) + 1, matrix.indptr.dtype)
+    np.cumsum(keep, out=before[1:])
+    return sparse.csr_array((matrix.data[keep], matrix.indices[keep], before[matrix.indptr]), shape=matrix.shape)

@@ -109,7 +109,9 @@ def is_plain_arithmetic(function: Callable) -> bool:
     given |= (plain.__kwdefaults__ or {}) | dict(zip(code.co_varnames, bound, strict=False))
     given.pop(code.co_varnames[len(bound)] if code.co_argcount > len(bound) else "", None)
     try:
-        given |= {name: cell.cell_contents for name, cell in zip(code.co_freevars, plain.__closure__ or (), strict=True)}
+        given |= {
+            name: cell.cell_contents for name, cell in zip(code.co_freevars, plain.__closure__ or (), strict=True)
+        }
         for how, name, attributes in lookups:
             if how == "LOAD_GLOBAL":
                 value = plain.__globals__[name] if name in plain.__globals__ else plain.__builtins__[name]

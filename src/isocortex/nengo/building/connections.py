@@ -18,21 +18,12 @@ from isocortex.engine.filters import as_first_order
 from isocortex.engine.plan import Filter, Term, Variable, View
 from isocortex.nengo import stock
 from isocortex.nengo.building.decoders import Decoding
+from isocortex.nengo.building.lean import LeanConnection
 from isocortex.nengo.building.parts import Context, SignalTable
 
 EVERYTHING = slice(None)
 # A transform from at most this many values to more is applied after the synapse, and never multiplied out.
 NARROW = 64
-
-
-class FactoredConnection(BuiltConnection):
-    """A `BuiltConnection` that stores its weights as transform and decoders, and multiplies them when asked."""
-
-    __slots__ = ()
-
-    @property
-    def weights(self) -> np.ndarray:
-        return multiply(*tuple.__getitem__(self, 2))
 
 
 @dataclass(slots=True)
@@ -110,11 +101,12 @@ def build_connection(context: Context, connection: nengo.Connection, name: str) 
 
 
 def _take_decoders(model: Any, connection: nengo.Connection, term: Term, decoding: Decoding, factored: bool) -> None:
-    _, _, weights, transform = model.params[connection]
+    _, _, transform_weights, transform = model.params[connection]
     if factored:
-        term.weights = decoding.decoders
-        built = FactoredConnection(decoding.points, decoding.info, (weights, decoding.decoders), transform)
+        term.weights, weights = decoding.decoders, (transform_weights, decoding.decoders)
+    elif transform_weights is None:
+        term.weights = weights = decoding.decoders.copy()
     else:
-        term.weights = decoding.decoders.copy() if weights is None else multiply(weights, decoding.decoders)
-        built = BuiltConnection(decoding.points, decoding.info, term.weights, transform)
-    model.params[connection] = built
+        term.weights = weights = multiply(transform_weights, decoding.decoders)
+    points = model.params[connection.pre_obj][0] if decoding.points is None else decoding.points
+    model.params[connection] = LeanConnection(points, decoding.info, weights, transform)

@@ -4,10 +4,12 @@ Connections from one ensemble share its activities and their factorisation.
 """
 
 import contextlib
+import functools
+import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -18,7 +20,7 @@ from nengo.builder.ensemble import BuiltEnsemble, gen_eval_points
 from nengo.dists import Distribution
 from nengo.exceptions import BuildError
 from nengo.utils.least_squares_solvers import Cholesky
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from isocortex.engine.kernels import regression
 from isocortex.engine.kernels.blas import blas
@@ -26,6 +28,7 @@ from isocortex.engine.native.lanes import WIDTH
 from isocortex.memory import require_memory
 from isocortex.nengo import stock
 from isocortex.nengo.building.cache import DecoderCache, describe, digest
+from isocortex.nengo.building.lean import LeanEnsemble
 from isocortex.nengo.building.targets import evaluate
 
 if TYPE_CHECKING:
@@ -41,9 +44,12 @@ LARGE_ENSEMBLE = 2500
 
 @dataclass(slots=True)
 class Decoding:
-    """`decoders`, outputs by neurons, and `info` are filled in once solved."""
+    """`decoders`, outputs by neurons, and `info` are filled in once solved.
 
-    points: np.ndarray
+    `points` is None where they are the ensemble's own, and it keeps only their recipe.
+    """
+
+    points: np.ndarray | None
     targets: Any = None
     decoders: Any = None
     info: Any = None
@@ -83,6 +89,12 @@ def _method(solver: Any) -> Method | None:
     return None
 
 
+@functools.cache
+def _blas_libraries() -> ThreadpoolController:
+    blas()
+    return ThreadpoolController().select(user_api="blas")
+
+
 class DecoderSolver(contextlib.ExitStack):
     def __init__(self, threads: int) -> None:
         super().__init__()
@@ -92,8 +104,11 @@ class DecoderSolver(contextlib.ExitStack):
         self._pending_bytes, self._pending_work = 0, 0.0
         self._large: list[Problem] = []
         self._running: deque[tuple[list[Problem], Future]] = deque()
-        self._pool: ThreadPoolExecutor | None = None
-        self._while_pooled = self.enter_context(contextlib.ExitStack())
+        # BLAS's own threads would only spin against the pool's.
+        self._blas_limit = self.enter_context(_blas_libraries().limit(limits=1))
+        self._pool = ThreadPoolExecutor(threads, "isocortex")
+        self.callback(self._pool.shutdown, cancel_futures=True)
+        self._space = threading.local()
 
     def __enter__(self) -> Self:
         return self
@@ -103,15 +118,20 @@ class DecoderSolver(contextlib.ExitStack):
         ensemble, seeded = connection.pre_obj, context.model.seeded[connection]
         built = context.model.params[ensemble]
         if connection.eval_points is None:
-            points = built.eval_points.view()
+            points = (
+                context.recent_points[ensemble] if ensemble in context.recent_points else built.eval_points
+            ).view()
             points.setflags(write=False)
         else:
             points = gen_eval_points(ensemble, connection.eval_points, rng(), connection.scale_eval_points)
         curve = context.once(stock.rate_curve, ensemble.neuron_type)
         method = context.once(_method, connection.solver)
-        decoding = Decoding(points, evaluate(connection, points))
+        redrawn = connection.eval_points is None and isinstance(built, LeanEnsemble) and not now
+        decoding = Decoding(None if redrawn else points, evaluate(connection, points))
         if curve is None or method is None or len(points) < len(built.gain):
-            self._solve_with_nengo(connection, built, decoding, rng(), context.model.seeds[connection] if seeded else None)
+            self._solve_with_nengo(
+                connection, built, decoding, rng(), context.model.seeds[connection] if seeded else None
+            )
             return decoding
 
         key = ensemble, method, None if connection.eval_points is None else connection
@@ -183,12 +203,7 @@ class DecoderSolver(contextlib.ExitStack):
         return False
 
     def _submit(self, batch: list[Problem]) -> None:
-        if self._pool is None:
-            blas()
-            self._while_pooled.enter_context(threadpool_limits(1, "blas"))
-            self._pool = ThreadPoolExecutor(self._threads, "isocortex")
-            self._while_pooled.callback(self._pool.shutdown, cancel_futures=True)
-        self._running.append((batch, self._pool.submit(_solver_of(batch))))
+        self._running.append((batch, self._pool.submit(_solver_of(batch), self._space)))
         self._collect(64 * self._threads)
 
     def _collect(self, most_running: int) -> None:
@@ -197,12 +212,21 @@ class DecoderSolver(contextlib.ExitStack):
             self._accept(batch, *future.result())
 
     def _solve_large(self) -> None:
-        if self._large:
-            self._while_pooled.close()
-            self._pool = None
         while self._large:
             batch = [self._large.pop()]
-            self._accept(batch, *_solver_of(batch)())
+            with self._all_cores(batch[0].built):
+                solved = _solver_of(batch)(threading.local())
+            self._accept(batch, *solved)
+
+    @contextlib.contextmanager
+    def _all_cores(self, built: BuiltEnsemble) -> Iterator[None]:
+        """Give BLAS its threads back for a large ensemble."""
+        if len(built.gain) < LARGE_ENSEMBLE:
+            yield
+            return
+        wait([future for _, future in self._running])
+        with _blas_libraries().limit(limits=self._blas_limit.get_original_num_threads()):
+            yield
 
     def _accept(self, batch: list[Problem], statuses: list[int], seconds: float) -> None:
         for problem, status in zip(batch, statuses, strict=True):
@@ -220,14 +244,16 @@ class DecoderSolver(contextlib.ExitStack):
         self, connection: Any, built: BuiltEnsemble, decoding: Decoding, rng: Any, seed: int | None
     ) -> None:
         ensemble, targets, key = connection.pre_obj, np.array(decoding.targets), None
+        points = built.eval_points if decoding.points is None else decoding.points
         # Only Nengo's own code is known not to change. A random transform must see the solver use the generator.
         recipe = describe((ensemble.neuron_type, connection.solver, connection.eval_points, ensemble.radius, seed))
         if seed is not None and recipe and not isinstance(getattr(connection.transform, "init", None), Distribution):
-            key = digest(recipe, decoding.points, built.encoders, built.gain, built.bias, targets)
+            key = digest(recipe, points, built.encoders, built.gain, built.bias, targets)
         if not (key and (found := self._cache.get(key))):
-            require_memory(32 * len(decoding.points) * len(built.gain), f"Solving the decoders of {ensemble}")
-            projections = np.dot(decoding.points, built.encoders.T / ensemble.radius)
-            decoders, info = solve_for_decoders(connection, built.gain, built.bias, projections, targets, rng=rng)
+            require_memory(32 * len(points) * len(built.gain), f"Solving the decoders of {ensemble}")
+            projections = np.dot(points, built.encoders.T / ensemble.radius)
+            with self._all_cores(built):
+                decoders, info = solve_for_decoders(connection, built.gain, built.bias, projections, targets, rng=rng)
             found = {**info, "decoders": np.ascontiguousarray(decoders.T, float)}
             if key:
                 self._cache.put(key, found)
@@ -245,7 +271,7 @@ def _share_out(problem: Problem, solved: dict[str, np.ndarray], seconds: float) 
         decoding.targets, first = None, rows.stop
 
 
-def _solver_of(batch: list[Problem]) -> Callable[[], tuple[list[int], float]]:
+def _solver_of(batch: list[Problem]) -> Callable[[threading.local], tuple[list[int], float]]:
     """Everything that needs the GIL is done here, so that the thread that solves hardly waits for it."""
     curve, method = batch[0].curve, batch[0].method
     counts = [(len(p.points), *p.built.encoders.shape, len(p.arrays[regression.TARGETS])) for p in batch]
@@ -265,9 +291,12 @@ def _solver_of(batch: list[Problem]) -> Callable[[], tuple[list[int], float]]:
         "addresses": np.array([array.ctypes.data for problem in batch for array in problem.arrays], np.int64),
     }
 
-    def solve() -> tuple[list[int], float]:
+    def solve(space: threading.local) -> tuple[list[int], float]:
         start = time.perf_counter()
-        kernel(table=np.empty(table + WIDTH), work=np.empty(work), **arguments)
+        # Fresh memory for each batch would cost a tenth of the time in page faults.
+        if len(getattr(space, "values", ())) < table + WIDTH + work:
+            space.values = np.empty(table + WIDTH + work)
+        kernel(table=space.values, work=space.values[table + WIDTH :], **arguments)
         # Naming the batch here keeps its arrays alive for as long as the kernel runs.
         return fields[: len(batch), regression.STATUS].tolist(), time.perf_counter() - start
 

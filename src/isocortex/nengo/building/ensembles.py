@@ -12,6 +12,7 @@ from nengo.dists import Distribution
 from isocortex.engine.kernels.neurons import MODELS
 from isocortex.engine.plan import Neurons, Term, Variable, View
 from isocortex.nengo import stock
+from isocortex.nengo.building.lean import Drawn, LeanEnsemble
 from isocortex.nengo.building.parts import Context, SignalTable
 
 FLOAT = np.dtype(np.float64)
@@ -101,6 +102,10 @@ def build_ensemble(context: Context, ensemble: nengo.Ensemble, name: str) -> boo
         current = stages[-1].output if stages else drive
         stages.append(Neurons(dynamics.model, dynamics.parameters, current.all, Variable(size), state, stream))
 
+    points = ensemble.eval_points
+    if context.is_lean and isinstance(points, Distribution) and stock.is_nengos(type(points)):
+        context.recent_points[ensemble] = built.eval_points
+        built = LeanEnsemble(Drawn(points, built.eval_points.shape, ensemble.radius, model.seeds[ensemble]), *built[1:])
     model.plan.terms.append(Term(drive.all, represented.all, built.scaled_encoders))
     model.plan.ops += stages
     model.built[ensemble] = model.built[ensemble.neurons] = DirectEnsemble(represented, stages, built)

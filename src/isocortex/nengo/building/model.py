@@ -89,7 +89,7 @@ class PlanModel(Model):
             if isinstance(obj, nengo.learning_rules.LearningRuleType):
                 self.rule_names |= dict.fromkeys(self.operators[first:], type(obj).__name__)
             if context and isinstance(obj, nengo.Network):
-                context.solver.pause()
+                context.finish_network()
             return built
 
         outer = self._building

@@ -10,6 +10,7 @@ from nengo.builder import Signal
 from isocortex.engine.plan import Variable, View
 from isocortex.nengo import stock
 from isocortex.nengo.building.decoders import DecoderSolver
+from isocortex.nengo.building.lean import MOST_ENSEMBLES_WITH_POINTS, QuickShuffling
 
 if TYPE_CHECKING:
     from isocortex.nengo.building.model import PlanModel
@@ -68,22 +69,15 @@ class Built(Protocol):
     def signals(self, obj: Any, table: SignalTable) -> dict[str, Signal | None]: ...
 
 
-class QuickShuffling(np.random.RandomState):
-    """The same numbers as RandomState, whose `shuffle` moves the rows of a table one by one in Python."""
-
-    def shuffle(self, x: Any) -> None:
-        if type(x) is np.ndarray and x.ndim > 1:
-            x[...] = x.take(self.permutation(len(x)), axis=0)
-        else:
-            super().shuffle(x)
-
-
 class Context:
     """The state of one build."""
 
     def __init__(self, model: "PlanModel", solver: DecoderSolver, network: nengo.Network) -> None:
         self.model, self.solver = model, solver
         self.after_solving: list[Callable[[], None]] = []
+        self.is_lean = len(network.all_ensembles) > MOST_ENSEMBLES_WITH_POINTS
+        # In a lean build, the evaluation points of the ensembles in the network being built.
+        self.recent_points: dict[nengo.Ensemble, np.ndarray] = {}
         self._rng = QuickShuffling(0)
         self._known: dict[tuple[Callable, int], tuple[Any, Any]] = {}
         # Probes and learning rules need these objects' signals exactly as Nengo makes them.
@@ -121,6 +115,10 @@ class Context:
     def decodes(self, solver: nengo.solvers.Solver) -> bool:
         composes = solver.compositional or not solver.weights
         return composes and self.is_stock(solver) and not isinstance(solver, nengo.solvers.NoSolver)
+
+    def finish_network(self) -> None:
+        self.recent_points.clear()
+        self.solver.pause()
 
     def finish(self) -> None:
         self.solver.finish()
