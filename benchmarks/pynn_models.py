@@ -23,15 +23,15 @@ NATIVE_PEERS = {"brian2": "brian2_standalone", "annarchy": "annarchy_native", "n
 SCRIPT_PEER = "pynn-nest"
 TITLES = {"brian2": "Brian2", "annarchy": "ANNarchy", "nest": "NEST"}
 THREAD_COUNTS = 1, 2
-# Threads and precision, from runs of --tune on two cores.
+# Each peer's default threads and precision, chosen on two cores. --tune tries them all.
 FASTEST = {
-    "brian2": dict.fromkeys(MODELS, (1, "float32")),
-    "annarchy": dict.fromkeys(MODELS, (1, "float32")),
+    "brian2": {model: (2 if model in ("coba_hh", "brunel", "microcircuit") else 1, "float32") for model in MODELS},
+    "annarchy": {model: (2 if model in ("coba_hh", "brunel") else 1, "float32") for model in MODELS},
     "nest": dict.fromkeys(MODELS, (2, "float64")),
 }
 DURATION = 1000.0
 # Stretches, in ms, for peers that would take many seconds over the usual one.
-SHORT = {("nest", "coba_hh"): 100.0, ("nest", "brunel"): 150.0, ("annarchy", "brunel"): 300.0}
+SHORT = {("nest", model): 300.0 for model in ("coba", "coba_hh", "brunel", "coba_stdp")}
 FULL_WARM_UP = 500.0
 
 
@@ -106,12 +106,16 @@ def measure_full_microcircuit(scale, duration, threads):
 MEASUREMENTS = {each.__name__: each for each in (measure_simulation, measure_script, measure_full_microcircuit)}
 
 
-def in_new_process(python, measurement, **arguments):
+def in_new_process(python, measurement, limit=None, **arguments):
     request = json.dumps([measurement.__name__, arguments])
     # With a fixed hash seed the peers generate the same code each time, and so reuse their builds.
     environment = os.environ | {"PYTHONHASHSEED": "0"}
     started = time.time()
-    done = subprocess.run([python, __file__, "--measure", request], env=environment, capture_output=True, text=True)
+    command = [python, __file__, "--measure", request]
+    try:
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return {"started": started, "finished": started + limit, "stopped": True}
     if done.returncode:
         cause = done.stderr.strip().splitlines()[-1:] or [f"exit status {done.returncode}"]
         print(f"Failed: {request}: {cause[0]}", file=sys.stderr)
@@ -130,7 +134,9 @@ def print_header(*titles):
 
 
 def shown(result, key, style):
-    return format(result[key], style) if result else "fails"
+    if not result:
+        return "fails"
+    return format(result[key], style) if key in result else "-"
 
 
 def ratio_cell(ratios):
@@ -180,24 +186,27 @@ def compare_simulation(options):
 
 def compare_scripts(options):
     duration = options.duration or DURATION
-    print(f"Seconds from starting Python to holding Neo spike trains, with {duration:g} ms simulated.\n")
+
+    def whole_script(python, simulator, model, threads, limit=None):
+        job = {"simulator": simulator, "model": model, "duration": duration, "threads": threads}
+        result = in_new_process(python, measure_script, limit, **job)
+        return result and result | {"seconds": result["finished"] - result["started"]}
+
+    print(f"Seconds from starting Python to holding Neo spike trains, with {duration:g} ms simulated.")
+    print("> marks a lower bound: pyNN.nest was stopped at --script-limit.\n")
     print_header("Model", "Isocortex", "pyNN.nest", "Rates, Hz", "Ratio")
-    ratios = []
+    ratios, bounds = [], []
     for model in options.models:
-
-        def whole_script(python, simulator, threads, model=model):
-            job = {"simulator": simulator, "model": model, "duration": duration, "threads": threads}
-            result = in_new_process(python, measure_script, **job)
-            return result and result | {"seconds": result["finished"] - result["started"]}
-
         # The first process compiles any kernel that the cache lacks.
-        ours = [whole_script(sys.executable, "isocortex", options.threads) for _ in range(2)][-1]
-        theirs = whole_script(options.peer_python, SCRIPT_PEER, FASTEST["nest"][model][0])
+        ours = [whole_script(sys.executable, "isocortex", model, options.threads) for _ in range(2)][-1]
+        threads = FASTEST["nest"][model][0]
+        theirs = whole_script(options.peer_python, SCRIPT_PEER, model, threads, options.script_limit or None)
         ratios.append(theirs["seconds"] / ours["seconds"] if ours and theirs else None)
-        times = [shown(result, "seconds", ".2f") for result in (ours, theirs)]
+        bounds.append("> " if theirs and "stopped" in theirs else "")
+        times = shown(ours, "seconds", ".2f"), bounds[-1] + shown(theirs, "seconds", ".2f")
         rates = " / ".join(shown(result, "rate", ".1f") for result in (ours, theirs))
-        print_row(model, *times, rates, ratio_cell(ratios[-1:]))
-    print_row("Geometric mean", "", "", "", ratio_cell([geometric_mean(ratios)]))
+        print_row(model, *times, rates, bounds[-1] + ratio_cell(ratios[-1:]))
+    print_row("Geometric mean", "", "", "", max(bounds) + ratio_cell([geometric_mean(ratios)]))
 
 
 def report_full_microcircuit(options):
@@ -232,6 +241,7 @@ def parse_options():
     parser.add_argument("--duration", type=float, metavar="MS", help=f"timed after the first {WARM_UP:g} ms")
     parser.add_argument("--threads", type=int, help="for Isocortex, in place of its default")
     parser.add_argument("--tune", action="store_true", help="try each peer's every configuration (slow)")
+    parser.add_argument("--script-limit", type=float, default=60.0, metavar="S", help="for pyNN.nest; 0 is no limit")
     cache = str(Path(tempfile.gettempdir(), "isocortex-peer-builds"))
     parser.add_argument("--cache", default=cache, metavar="FOLDER", help="where the peers' builds are kept")
     parser.add_argument("--full-microcircuit", action="store_true", help="run all 77,169 neurons, on Isocortex only")
