@@ -1,4 +1,4 @@
-"""The files in `formats/` were written once, in the format their name gives. They must open for ever: never remake one."""
+"""The files in `formats/` are in the format that their name gives. They must always open: never remake one."""
 
 from pathlib import Path
 

@@ -1,5 +1,6 @@
 """Checkpoint files: a simulation's logical state, its recordings, and enough about its model to tell it from others."""
 
+import functools
 import os
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -36,6 +37,20 @@ class Checkpoint(NamedTuple):
     recorded_from: int
 
 
+@functools.lru_cache(64)
+def _pattern(size: int) -> np.ndarray:
+    return np.cos(np.arange(size) ** 1.5)
+
+
+def signature(*arrays: np.ndarray) -> tuple[float, float]:
+    """A number that changes with any of the values but hardly with their rounding, and the size to judge it by."""
+    total = size = 0.0
+    for array in arrays:
+        values = np.ravel(array)
+        total, size = total + float(values @ _pattern(values.size)), size + float(np.sqrt(values @ values))
+    return total, size
+
+
 def write_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint) -> None:
     packer = Packer()
     fields = checkpoint._asdict() | {"state": checkpoint.state._asdict(), "identity": checkpoint.identity._asdict()}
@@ -65,7 +80,7 @@ def difference(checkpoint: Checkpoint, identity: Identity, simulation: Simulatio
         (saved.digests != identity.digests, "is defined differently"),
         (
             distance > SIGNATURE_TOLERANCE * identity.signatures[:, 1],
-            "has other weights, or was built from another seed",
+            "has other weights or parameters, or was built from another seed",
         ),
     ):
         if differs.any():

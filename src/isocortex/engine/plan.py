@@ -65,6 +65,11 @@ class Op:
     def writes(self) -> tuple[Variable, ...]:
         return (self.output,)  # type: ignore[attr-defined]
 
+    @property
+    def keeps(self) -> tuple[Variable, ...]:
+        """State that terms cannot read."""
+        return ()
+
 
 @dataclass(eq=False, slots=True)
 class Term:
@@ -173,13 +178,17 @@ class Outer(Op):
 
 @dataclass(eq=False, slots=True)
 class Noise(Op):
-    """offset + scale * a standard normal or uniform number, keyed by seed, stream, step and index."""
+    """offset + scale * a standard normal or uniform number, keyed by seed, stream, step and index.
+
+    Each number is held for `hold` steps.
+    """
 
     output: Variable
     gaussian: bool
     offset: float
     scale: float
     stream: int
+    hold: int = 1
 
 
 class Resumable(Protocol):
@@ -235,11 +244,12 @@ class Call(Op):
 
 @dataclass(eq=False, slots=True)
 class Record(Op):
-    """Keep a sample at each step for which `step % period < 1`. A view of a late variable must be contiguous."""
+    """Keep a sample at each step for which `(step + phase) % period < 1`. A late variable's view must be contiguous."""
 
     source: View
     shape: tuple[int, ...]
     period: float = 1.0
+    phase: int = 0
     late = True
 
     @property
@@ -274,4 +284,4 @@ class Plan:
         return op.writes[0].all
 
     def state(self) -> Iterator[Variable]:
-        return (variable for op in self.ops for variable in op.writes if variable.name)
+        return (variable for op in self.ops for variable in (*op.writes, *op.keeps) if variable.name)

@@ -1,5 +1,6 @@
 """The samples of one `Record`, kept in memory or streamed to a file."""
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from isocortex.engine.kernels.exchange import BUFFER, SAMPLES
-from isocortex.engine.plan import Record
 from isocortex.files.growing import GrowingArray
 from isocortex.memory import require_memory
 
@@ -22,10 +22,10 @@ class Recording(Sequence):
     done with. What the kernel uses changes only between steps.
     """
 
-    def __init__(self, op: Record, path: Path | None = None) -> None:
-        self.op, self._path = op, path
+    def __init__(self, shape: tuple[int, ...], period: float, path: Path | None = None) -> None:
+        self._shape, self._period, self._path = shape, max(period, 1.0), path
         self._shared = np.zeros(2, np.int64)
-        self._buffer, self._first = np.empty((0, *op.shape)), 0
+        self._buffer, self._first = np.empty((0, *shape)), 0
         self._file: GrowingArray | None = None
         self._lock = threading.RLock()
 
@@ -41,7 +41,7 @@ class Recording(Sequence):
 
     def make_room(self, steps: int) -> int:
         """Prepare for up to this many more steps, and say for how many there is room."""
-        sample_bytes, period = 8 * max(self.op.source.size, 1), max(self.op.period, 1.0)
+        sample_bytes, period = 8 * max(math.prod(self._shape), 1), self._period
         if self._path:
             steps = min(steps, max(1, int(STREAM_BUFFER_BYTES // sample_bytes * period)))
         room = min(steps, int(steps / period) + 2)
@@ -49,21 +49,28 @@ class Recording(Sequence):
             with self._lock:
                 self.flush()
                 kept = self._held()
-                advice = "Probe less, use sample_every, or stream to disk with record_to."
-                require_memory((len(kept) + room) * sample_bytes, "Recording a probe for this long", advice)
+                advice = "Record less, sample less often, or stream to disk with record_to."
+                require_memory((len(kept) + room) * sample_bytes, "Recording for this long", advice)
                 self._start_with(kept, max(room, len(kept) // 2))
         return steps
 
+    def append(self, samples: np.ndarray) -> None:
+        """For samples that Python, not a kernel, takes."""
+        while len(samples):
+            count, first = self.make_room(len(samples)), self._shared.item(SAMPLES)
+            self._buffer[first : first + count], samples = samples[:count], samples[count:]
+            self._shared[SAMPLES] += count
+
     def restore(self, samples: Any) -> None:
         self.clear()
-        self._start_with(np.reshape(samples, (len(samples), *self.op.shape)), 0)
+        self._start_with(np.reshape(samples, (len(samples), *self._shape)), 0)
 
     def flush(self) -> None:
         if self._path:
             with self._lock:
                 if len(samples := self._held()):
                     if self._file is None:
-                        self._file = GrowingArray(self._path, self.op.shape)
+                        self._file = GrowingArray(self._path, self._shape)
                     self._file.append(samples)
                     self._first += len(samples)
 
@@ -84,7 +91,7 @@ class Recording(Sequence):
         return self._buffer[self._first : self._shared[SAMPLES]]
 
     def _start_with(self, samples: np.ndarray, room: int) -> None:
-        self._buffer, self._first = np.empty((len(samples) + room, *self.op.shape)), 0
+        self._buffer, self._first = np.empty((len(samples) + room, *self._shape)), 0
         self._buffer[: len(samples)] = samples
         self._shared[BUFFER], self._shared[SAMPLES] = self._buffer.ctypes.data, len(samples)
 

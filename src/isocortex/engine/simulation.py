@@ -11,10 +11,12 @@ import numpy as np
 
 from isocortex.engine.cpu.machine import Machine
 from isocortex.engine.cpu.program import Program
-from isocortex.engine.kernels.control import CLOCK, FAULT, NOT_FINITE, SEED, STOP
+from isocortex.engine.kernels.control import CLOCK, FAULT, PAUSE, SEED, STOP
 from isocortex.engine.kernels.exchange import FIRST_STEP, ROW_OF_STEP, SHOWN_ROW, TABLE
 from isocortex.engine.plan import Call, Feed, Op, Plan, Record, Saved
 from isocortex.engine.recording import Recording
+from isocortex.engine.spike_logs import SpikeLog
+from isocortex.engine.spiking import Emitter, Plastic, Scheduled
 from isocortex.errors import DivergedError, OptionError, StateError
 
 # How far ahead to prepare when steps are taken one at a time.
@@ -39,39 +41,40 @@ def precision(dtype: Any) -> np.dtype:
 
 
 class Simulation:
-    """Call `reset` before the first step. `helpers` are the plan's sources and routines, once started."""
+    """Call `reset` before the first step. `helpers` are the plan's sources and routines, once started.
 
-    def __init__(self, plan: Plan, program: Program, threads: int, files: Mapping[Record, Path] | None = None) -> None:
+    `files` names the operations whose recordings stream to disk.
+    """
+
+    def __init__(self, plan: Plan, program: Program, threads: int, files: Mapping[Any, Path] | None = None) -> None:
         self.plan, self.threads, self.seed = plan, threads, 0
         self.machine = Machine(program, threads)
-        self.helpers: dict[Feed | Call, Any] = {}
-        self.recordings = {op: Recording(op, (files or {}).get(op)) for op in program.links if isinstance(op, Record)}
-        values_per_step = sum(op.source.size for op in self.recordings)
-        self._lookahead = int(np.clip(LOOKAHEAD_VALUES // max(values_per_step, 1), 1, LOOKAHEAD_STEPS))
+        self.helpers: dict[Any, Any] = {}
+        self.recordings: dict[Any, Recording] = {}
+        self._files = {} if files is None else files
+        self._logs: dict[Emitter, SpikeLog] = {}
         self._ready_until = self._room_until = 0
-        self._fed: dict[Feed, tuple[int, np.ndarray, np.ndarray]] = {}
+        self._fed: dict[Op, tuple[int, np.ndarray, np.ndarray]] = {}
         self._functions: list[Callable] = []
         # True from the moment a step fails or while one is under way: the state is then partly of two steps.
         self._torn = self._running = False
+        self._open_recordings()
 
     @property
     def steps(self) -> int:
         return self.machine.control.item(CLOCK)
 
     def reset(self, seed: int, starts: Mapping[Op, Callable] | None = None) -> None:
-        """Return to the initial state. `starts` replaces those of some feeds and calls."""
+        """Return to the initial state. `starts` replaces those of some operations."""
         self._refuse_while_running("reset")
-        program = self.machine.program
-        self.helpers = {
-            op: (starts or {}).get(op, op.start)(seed) for op in program.links if isinstance(op, Feed | Call)
-        }
+        self.helpers = {op: (starts or {}).get(op, op.start)(seed) for op in self._helped(self.machine)}
         self.release()
-        self.machine.workspace[:] = program.image
+        self.machine.workspace[:] = self.machine.program.image
         self.machine.control[SEED] = self.seed = seed
-        self._torn, self._room_until = False, 0
+        self._torn = False
         for recording in self.recordings.values():
             recording.clear()
-        self._bind()
+        self._bind({})
 
     def release(self) -> None:
         for recording in self.recordings.values():
@@ -79,25 +82,27 @@ class Simulation:
         self._ready_until = self._room_until = 0
 
     def recompile(self, plan: Plan) -> None:
-        """Go on from the same state with a plan that differs in its constants, feeds or watched variables."""
+        """Go on from the same state with another plan. Variables and operations that both have carry on."""
         self._refuse_while_running("change its fixed weights or inputs")
-        old, new = self.machine, Machine(Program(plan, self.machine.program.dtype), self.threads)
+        old, new = self.machine, Machine(Program(plan, self.machine.program.dtype, self.threads), self.threads)
         for variable in new.program.variables():
             if old.program.holds(variable) and new.program.holds(variable):
                 new.view(variable)[...] = old.view(variable)
         new.control[:] = old.control
-        wanted = [op for op in new.program.links if isinstance(op, Feed | Call)]
-        self.helpers = {op: self.helpers[op] if op in self.helpers else op.start(self.seed) for op in wanted}
+        self.helpers = {op: self.helpers[op] if op in self.helpers else op.start(self.seed) for op in self._helped(new)}
+        spikes = self._spikes_under_way()
+        self.release()
         self.plan, self.machine = plan, new
-        self._bind()
+        self._open_recordings()
+        self._bind(spikes)
 
-    def feed(self, op: Feed, source: Any) -> None:
+    def feed(self, op: Op, source: Any) -> None:
+        """Take this source, or this source anew, from the next step on."""
         self.helpers[op], self._ready_until = source, 0
         self._fed.pop(op, None)
 
     def step(self) -> None:
-        control = self.machine.control
-        if control[CLOCK] >= self._ready_until:
+        if self.machine.control[CLOCK] >= self._ready_until:
             self._prepare(self._lookahead)
         self._guarded(self.machine.step)
 
@@ -113,6 +118,7 @@ class Simulation:
                     now = self.steps
                     report(now - first)
         finally:
+            self._record_spikes()
             for recording in self.recordings.values():
                 recording.flush()
 
@@ -120,7 +126,8 @@ class Simulation:
         if self._torn or self._running:
             raise StateError("The state cannot be saved during a step, or after an error has cut one short.")
         variables = {v.name: self.machine.view(v).astype(np.float64) for v in self.plan.state()}
-        return State(self.steps, self.seed, variables, {op.name: h.get_state() for op, h in self.helpers.items()})
+        helpers = {op.name: helper.get_state() for op, helper in self.helpers.items()}
+        return State(self.steps, self.seed, variables, helpers | self._spikes_under_way())
 
     def set_state(self, state: State) -> None:
         """The simulation must have just been reset with the state's seed."""
@@ -129,14 +136,45 @@ class Simulation:
         for op, helper in self.helpers.items():
             helper.set_state(state.helpers.get(op.name, {}))
         self.machine.control[CLOCK] = state.steps
+        self._open_logs(state.helpers)
 
     def _refuse_while_running(self, action: str) -> None:
         if self._running:
             raise StateError(f"A simulation cannot {action} from inside one of its own steps.")
 
-    def _bind(self) -> None:
+    @staticmethod
+    def _helped(machine: Machine) -> list[Feed | Call | Scheduled]:
+        return [op for op in machine.program.links if isinstance(op, Feed | Call | Scheduled)]
+
+    def _open_recordings(self) -> None:
+        known, self.recordings = self.recordings, {}
+        for op in self.plan.ops:
+            if isinstance(op, Record) or (isinstance(op, Emitter) and op.recorded is not None):
+                shape, period = (op.shape, op.period) if isinstance(op, Record) else ((2,), 1.0)
+                self.recordings[op] = known[op] if op in known else Recording(shape, period, self._files.get(op))
+        self._sampled = [recording for op, recording in self.recordings.items() if isinstance(op, Record)]
+        values_per_step = sum(op.source.size for op in self.recordings if isinstance(op, Record))
+        self._lookahead = int(np.clip(LOOKAHEAD_VALUES // max(values_per_step, 1), 1, LOOKAHEAD_STEPS))
+
+    def _spikes_under_way(self) -> dict[str, Saved]:
+        return {f"{op.name}/spikes": log.get_state(self.steps) for op, log in self._logs.items()}
+
+    def _open_logs(self, saved: Mapping[str, Saved]) -> None:
+        self._logs = {
+            op: SpikeLog(op, wiring, self.machine.workspace, self.steps, saved.get(f"{op.name}/spikes", {}))
+            for op, wiring in self.machine.program.wiring.items()
+        }
+
+    def _record_spikes(self) -> None:
+        now = self.steps
+        for op, log in self._logs.items():
+            if op in self.recordings:
+                log.record(now, self.recordings[op], self.plan.dt)
+
+    def _bind(self, spikes: Mapping[str, Saved]) -> None:
         machine = self.machine
         self._fed, self._functions, self._ready_until = {}, [], 0
+        self._open_logs(spikes)
         for op, link in machine.program.links.items():
             if isinstance(op, Record):
                 self.recordings[op].bind(machine.words[link.shared :])
@@ -146,19 +184,32 @@ class Simulation:
                 machine.words[link.shared] = id(self._functions[-1])
 
     def _prepare(self, steps: int) -> None:
-        """Give feeds their rows and recordings their room, for at least the next step."""
+        """Give feeds their rows, and recordings and spike logs their room, for at least the next step."""
         now = self.steps
+        if self.machine.control[PAUSE]:
+            self._record_spikes()
+            for log in self._logs.values():
+                log.make_room(now)
+            self.machine.control[PAUSE] = 0
         if now >= self._room_until:
-            self._room_until = now + min([steps, *(r.make_room(steps) for r in self.recordings.values())])
+            self._room_until = now + min([steps, *(recording.make_room(steps) for recording in self._sampled)])
         for op, source in self.helpers.items():
-            if isinstance(op, Feed) and (op not in self._fed or self._fed[op][0] <= now):
-                table, rows = source.block(now + 1)
-                table, rows = np.ascontiguousarray(table, np.float64), np.ascontiguousarray(rows, np.int64)
-                self._fed[op] = now + len(rows), table, rows
-                shared = self.machine.words[self.machine.program.links[op].shared :]
-                shared[TABLE], shared[ROW_OF_STEP] = table.ctypes.data, rows.ctypes.data
-                shared[FIRST_STEP], shared[SHOWN_ROW] = now + 1, -1
+            if not isinstance(op, Call) and (op not in self._fed or self._fed[op][0] <= now):
+                self._load_block(op, source, now)
         self._ready_until = min([self._room_until, *(until for until, _, _ in self._fed.values())])
+
+    def _load_block(self, op: Feed | Scheduled, source: Any, now: int) -> None:
+        table, rows = source.block(now + 1)
+        table, rows = np.ascontiguousarray(table, np.float64), np.ascontiguousarray(rows, np.int64)
+        self._fed[op] = now + len(rows), table, rows
+        shared = self.machine.words[self.machine.program.links[op].shared :]
+        shared[TABLE], shared[ROW_OF_STEP] = table.ctypes.data, rows.ctypes.data
+        shared[FIRST_STEP], shared[SHOWN_ROW] = now + 1, -1
+        if isinstance(op, Scheduled):
+            log, recording = self._logs[op], self.recordings.get(op)
+            log.record(now, recording, self.plan.dt)
+            log.make_room(now, len(table))
+            log.add_overdue(now, source.overdue(now))
 
     def _guarded(self, advance: Callable, *arguments: int) -> None:
         if self._running:
@@ -174,13 +225,24 @@ class Simulation:
             self._running = False
             if fault := control.item(FAULT):
                 control[FAULT], self._torn = 0, True
-        if fault == NOT_FINITE:
-            raise DivergedError(
-                f"A value became NaN or infinite at t = {(self.steps + 1) * self.plan.dt:g} s. "
-                "Look for an unstable loop, filter or learning rate."
+            if control[PAUSE]:
+                self._ready_until = 0
+        if fault:
+            raise self._explain(self.machine.program.blamed[fault - 1] if fault > 0 else None)
+
+    def _explain(self, op: Op | None) -> Exception:
+        when = f"at t = {(self.steps + 1) * self.plan.dt:g} s"
+        if isinstance(op, Emitter):
+            return DivergedError(
+                f"The cells of {op.title} diverged {when}. Check their parameters, inputs and time step."
             )
-        if fault > 0:
-            raise self.helpers[self.machine.program.calls[fault - 1]].not_finite()
+        if isinstance(op, Plastic):
+            return DivergedError(f"The rule of {op.title} failed, or gave a NaN or an infinity, {when}.")
+        if isinstance(op, Call):
+            return self.helpers[op].not_finite()
+        return DivergedError(
+            f"A value became NaN or infinite {when}. Look for an unstable loop, filter or learning rate."
+        )
 
     @contextlib.contextmanager
     def _stopping_on_interrupt(self) -> Iterator[None]:

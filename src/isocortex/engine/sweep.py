@@ -24,10 +24,11 @@ WORTH_PROCESSES_SECONDS = 4.0
 
 
 class Trial(NamedTuple):
-    """`starts` replace those of the plan's operations with these numbers."""
+    """`starts` replace those of the plan's operations with these numbers, and `values` the initial values of variables."""
 
     seed: int
     starts: dict[int, Callable]
+    values: tuple[tuple[Variable, np.ndarray], ...] = ()
 
 
 class CancelledError(Exception):
@@ -64,7 +65,7 @@ class Sweeper:
             for trial, value in zip(trials, values, strict=True):
                 trial.starts[number] = Given(value, variable.size, plan.dt, inputs[variable][0]).tabulated(steps)
         records = [op for op in plan.ops if isinstance(op, Record)]
-        results = _run_trials(plan, program, steps, trials, simulation.threads)
+        results = run_trials(plan, program, steps, trials, simulation.threads)
         return count, (dict(zip(records, arrays, strict=True)) for arrays in results)
 
     def _compiled(self, names: dict[Variable, str]) -> tuple[Plan, Program]:
@@ -77,17 +78,19 @@ class Sweeper:
         return self._last[1:]
 
 
-def _run_trials(plan: Plan, program: Program, steps: int, trials: Sequence[Trial], threads: int) -> Iterator[list]:
+def run_trials(plan: Plan, program: Program, steps: int, trials: Sequence[Trial], threads: int) -> Iterator[list]:
     """For each trial in order, its recorded arrays in the order of the plan."""
     sample_count = sum(op.source.size * steps / max(op.period, 1) for op in plan.ops if isinstance(op, Record))
     require_memory(8 * sample_count * len(trials), "Recording all of these trials", "Sweep over fewer at a time.")
-    if program.calls:
+    if any(isinstance(op, Call) for op in plan.ops):
         return _with_python_code(plan, program, steps, trials, threads)
     return _in_threads(plan, program, steps, trials, threads)
 
 
 def _run(simulation: Simulation, steps: int, trial: Trial, report: Callable[[int], None] = lambda done: None) -> list:
     simulation.reset(trial.seed, {simulation.plan.ops[number]: start for number, start in trial.starts.items()})
+    for variable, values in trial.values:
+        simulation.machine.view(variable)[...] = values
     simulation.run(steps, report)
     # Short trials are copied so as not to hold on to the room that was kept for more steps.
     arrays = [recording.array() for recording in simulation.recordings.values()]

@@ -2,11 +2,21 @@
 
 import io
 import itertools
+import os
+import re
 from pathlib import Path
 
 import numpy as np
 
 from isocortex.errors import FileError
+
+LONGEST_NAME = 80
+
+
+def file_for(folder: str | os.PathLike[str], label: str) -> Path:
+    """A label cannot lead out of the folder."""
+    name = re.sub(r"[^\w-]+", "-", label).strip("-")[:LONGEST_NAME] or "recording"
+    return Path(folder).absolute() / f"{name}.npy"
 
 
 class GrowingArray:

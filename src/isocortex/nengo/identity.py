@@ -1,6 +1,5 @@
 """What tells one built Nengo model from another, object by object. Input functions and values are free to change."""
 
-import functools
 import zlib
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from nengo.transforms import SparseMatrix
 from scipy import sparse
 
-from isocortex.engine.checkpoint import Identity
+from isocortex.engine.checkpoint import Identity, signature
 from isocortex.nengo.building.cache import describe
 from isocortex.nengo.building.model import KINDS
 
@@ -22,18 +21,8 @@ def object_names(model: Any) -> dict[Any, str]:
     return {obj: f"{kind} {number}" for kind, objects in listed.items() for number, obj in enumerate(objects)}
 
 
-@functools.lru_cache(64)
-def _pattern(size: int) -> np.ndarray:
-    return np.cos(np.arange(size) ** 1.5)
-
-
-def _signature(*arrays: Any) -> tuple[float, float]:
-    signature = size = 0.0
-    for array in arrays:
-        if array is not None:
-            values = np.ravel(array.data if isinstance(array, SparseMatrix) or sparse.issparse(array) else array)
-            signature, size = signature + values @ _pattern(values.size), size + float(np.sqrt(values @ values))
-    return signature, size
+def _values(array: Any) -> np.ndarray:
+    return array.data if isinstance(array, SparseMatrix) or sparse.issparse(array) else array
 
 
 def identify(model: Any) -> Identity:
@@ -66,5 +55,5 @@ def identify(model: Any) -> Identity:
         else:
             structure = obj.size_in, obj.size_out
         digests.append(zlib.crc32(str(describe(structure)).encode()))
-        signatures.append(_signature(*numbers))
+        signatures.append(signature(*(_values(array) for array in numbers if array is not None)))
     return Identity(list(names.values()), np.array(digests, np.uint32), np.array(signatures).reshape(-1, 2))

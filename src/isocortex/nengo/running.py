@@ -1,11 +1,9 @@
 """What a simulator of a network and a loaded model have in common: the clock, running, sweeps and closing."""
 
 import os
-import re
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +13,8 @@ from isocortex.engine.cpu.program import Program
 from isocortex.engine.plan import Plan, Record, Variable
 from isocortex.engine.simulation import Simulation
 from isocortex.engine.sweep import Sweeper
+from isocortex.files.growing import file_for
 from isocortex.nengo.progress import ShownProgress
-
-LONGEST_FILE_NAME = 80
 
 
 class Running:
@@ -36,7 +33,11 @@ class Running:
         file_names: Iterable[str],
     ) -> None:
         self.dtype, self.threads, self._dt, self._records = dtype, threads, plan.dt, records
-        files = None if record_to is None else dict(zip(records.values(), _paths(record_to, file_names), strict=True))
+        files = (
+            None
+            if record_to is None
+            else {op: file_for(record_to, name) for op, name in zip(records.values(), file_names, strict=True)}
+        )
         self._engine = Simulation(plan, Program(plan, dtype), threads, files)
         self._recordings = {key: self._engine.recordings[record] for key, record in records.items()}
         self._sweeper, self._streams = Sweeper(self._engine), record_to is not None
@@ -130,9 +131,3 @@ class Running:
                 progress.step()
         self.run_seconds += time.perf_counter() - start
         return results
-
-
-def _paths(folder: str | os.PathLike[str], names: Iterable[str]) -> list[Path]:
-    """A label cannot lead out of the folder."""
-    safe = (re.sub(r"[^\w-]+", "-", name).strip("-")[:LONGEST_FILE_NAME] or "probe" for name in names)
-    return [Path(folder).absolute() / f"{name}.npy" for name in safe]

@@ -23,6 +23,7 @@ class At(int):
 
 
 CONTROL = At(0)
+ANY_LANE = -1
 
 
 def at(position: int) -> At:
@@ -50,7 +51,8 @@ class Task(NamedTuple):
     words: list[Any]
     nanoseconds: float
     kind: str
-    leader_only: bool
+    # Tasks of one lane run in order on one thread, and lane 0 on the calling one. With ANY_LANE, any thread will do.
+    lane: int
 
 
 class Place(NamedTuple):
@@ -105,7 +107,15 @@ class Layout:
         return start
 
     def add(
-        self, stage: int, kernel: Kernel, kind: str, nanoseconds: float, dtype: Any = None, /, **arguments: Any
+        self,
+        stage: int,
+        kernel: Kernel,
+        kind: str,
+        nanoseconds: float,
+        dtype: Any = None,
+        /,
+        lane: int = ANY_LANE,
+        **arguments: Any,
     ) -> None:
         address = kernel.address(dtype or self.dtype)
-        self.stages[stage].append(Task(address, kernel.words(arguments), nanoseconds, kind, kind == "Python"))
+        self.stages[stage].append(Task(address, kernel.words(arguments), nanoseconds, kind, lane))

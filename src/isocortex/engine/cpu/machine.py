@@ -9,7 +9,7 @@ from isocortex.engine.cpu.layout import aligned
 from isocortex.engine.cpu.program import Program
 from isocortex.engine.cpu.schedule import schedule, useful_threads
 from isocortex.engine.cpu.team import Team
-from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS
+from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS, PAUSE
 from isocortex.engine.plan import Variable
 
 CHUNK_SECONDS = 0.02
@@ -35,7 +35,7 @@ class Machine:
         self._calls = np.column_stack([np.array([task.address for task in self._tasks], np.int64), blocks])
         self._costs = np.array([task.nanoseconds for task in self._tasks], float)
         self._alone = self.team_of(1)
-        self.team = self._together = self.team_of(useful_threads(self._costs, threads))
+        self.team = self._together = self.team_of(useful_threads(self._tasks, self._costs, threads))
         self._step_seconds = max(10 * self._costs.sum() * 1e-9, 1e-6)
         self._steps_taken, self._timed = 0, False
         self._until_trial = self._trial_gap = FIRST_TRIAL
@@ -73,8 +73,9 @@ class Machine:
 
     def _run(self, team: Team, steps: int) -> float:
         """Gives the seconds per step."""
-        start = time.perf_counter()
+        start, before = time.perf_counter(), self.control.item(CLOCK)
         team.run(steps)
+        steps = max(self.control.item(CLOCK) - before, 1)
         self._steps_taken += steps
         return max((time.perf_counter() - start) / steps, 1e-9)
 
@@ -84,14 +85,14 @@ class Machine:
         first_step = self.control[CLOCK]
         for done in range(steps):
             ticks.append(self.team.run_timed(1))
-            if self.control[CLOCK] != first_step + done + 1:
+            if self.control[CLOCK] != first_step + done + 1 or self.control[PAUSE]:
                 return
         measured = np.quantile(ticks, 0.25, axis=0, method="lower")
         self._timed = True
         if measured.sum() > 0:
             nanoseconds = min(self._step_seconds * 1e9 * self.team.size, 4 * self._costs.sum())
             self._costs = measured * (nanoseconds / measured.sum())
-            self.team = self._together = self.team_of(useful_threads(self._costs, self._most_threads))
+            self.team = self._together = self.team_of(useful_threads(self._tasks, self._costs, self._most_threads))
 
     def _try_other_team(self) -> None:
         other = self._alone if self.team is self._together else self._together

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from isocortex.engine.cpu.layout import CONTROL, WORD_BYTES, At, Layout, Place, aligned_zeros, at
+from isocortex.engine.cpu.network import Network
 from isocortex.engine.cpu.runs import add_sums
 from isocortex.engine.cpu.tasks import PYTHON_NANOSECONDS, add_tasks, python_api
 from isocortex.engine.cpu.tiles import as_member, group_populations
@@ -16,6 +17,7 @@ from isocortex.engine.passes.linear import ONE, LinearSystem, spread
 from isocortex.engine.passes.matrices import Deliver, factor_matrices, spiking_outputs
 from isocortex.engine.passes.prune import prune
 from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable, Windowed
+from isocortex.engine.spiking import Emitter, Pathway, Sample, Scheduled
 from isocortex.memory import require_memory
 
 SHARED_WORDS = 4
@@ -32,7 +34,8 @@ class Link(NamedTuple):
 class Program:
     """Immutable, so that any number of machines can run one program at once."""
 
-    def __init__(self, plan: Plan, dtype: np.dtype) -> None:
+    def __init__(self, plan: Plan, dtype: np.dtype, threads: int = 1) -> None:
+        """`threads` only says how many ways to split a spiking network, which changes no result."""
         self.dt, self.dtype = plan.dt, dtype
         plan = factor_matrices(fuse(prune(plan)), spiking_outputs(plan))
         system = LinearSystem(plan)
@@ -40,7 +43,10 @@ class Program:
         layout = self._layout = Layout(system, dtype, _transform_precision(plan, dtype))
         self._late_stage = 2 * max(op_levels.max(initial=0), sum_levels.max(initial=0)) + 2
         self.links: dict[Op, Link] = {}
-        self.calls: list[Call] = []
+        # The operations that a positive fault can name, counted from 1.
+        self.blamed: list[Op] = []
+        self._network = Network(layout, plan.ops, threads, self.blamed)
+        self.wiring = self._network.wiring
         placed = list(zip(plan.ops, system.inputs, op_levels.tolist(), strict=True))
 
         members = [as_member(op, inputs, level, system) for op, inputs, level in placed if type(op) is Population]
@@ -49,7 +55,7 @@ class Program:
         for group in groups:
             group.add_tasks()
         for op, inputs, level in placed:
-            if not isinstance(op, Population | Filter):
+            if not isinstance(op, Population | Filter | Pathway):
                 self._add(op, [layout.input(elements, level, op.late) for elements in inputs], level)
         self._add_filters([(op, inputs[0], level) for op, inputs, level in placed if isinstance(op, Filter)])
         self._add_gathers()
@@ -65,7 +71,7 @@ class Program:
         for variable in self.variables():
             if variable.initial is not None and not variable.summed:
                 self.view(self.image, variable)[...] = variable.initial
-        del self._layout
+        del self._layout, self._network
 
     def variables(self) -> list[Variable]:
         return [*self._first, *self._places]
@@ -110,22 +116,31 @@ class Program:
 
     def _add(self, op: Op, inputs: list[int], level: int) -> None:
         layout, stage = self._layout, self._late_stage if op.late else 2 * level + 1
-        if not isinstance(op, Feed | Call | Record):
+        if isinstance(op, Feed | Call | Record | Scheduled):
+            self.links[op] = Link(layout.reserve(SHARED_WORDS), inputs)
+        if isinstance(op, Emitter):
+            self._network.add_emitter(op, stage + 1, inputs, self.links[op].shared if op in self.links else 0)
+        elif isinstance(op, Sample):
+            self._network.add_sample(op, stage)
+        elif isinstance(op, Feed | Call | Record):
+            self._add_linked(op, stage, inputs)
+        else:
             add_tasks(op, layout, stage, inputs)
-            return
-        self.links[op] = Link(layout.reserve(SHARED_WORDS), inputs)
+
+    def _add_linked(self, op: Feed | Call | Record, stage: int, inputs: list[int]) -> None:
+        layout = self._layout
         out, count = (at(layout.of(op.writes[0])), op.writes[0].size) if op.writes and op.writes[0].size else (At(0), 0)
         words: dict[str, Any] = {"control": CONTROL, "shared": at(self.links[op].shared), "out": out, "count": count}
         if isinstance(op, Feed):
             layout.add(stage, exchange.feed, "Inputs", 10 + 0.1 * count, **words)
         elif isinstance(op, Call):
-            self.calls.append(op)
+            self.blamed.append(op)
             if count and not op.strict and not layout.system.is_read[layout.system.elements([op.outputs[0]])].any():
                 words["count"] = 0
-            words |= {"api": python_api(), "function": words["shared"], "dt": self.dt, "blame": len(self.calls)}
-            layout.add(stage, exchange.python, "Python", PYTHON_NANOSECONDS, **words)
+            words |= {"api": python_api(), "function": words["shared"], "dt": self.dt, "blame": len(self.blamed)}
+            layout.add(stage, exchange.python, "Python", PYTHON_NANOSECONDS, lane=0, **words)
         else:
-            words |= {"period": float(op.period), "values": at(inputs[0]), "count": op.source.size}
+            words |= {"period": float(op.period), "phase": op.phase, "values": at(inputs[0]), "count": op.source.size}
             layout.add(stage + 1, exchange.record, "Recording", 10 + 0.5 * op.source.size / op.period, **words)
 
     def _add_filters(self, filters: list[tuple[Filter, range, int]]) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import Task
+from isocortex.engine.cpu.layout import ANY_LANE, Task
 
 # What it costs to hand work to another core and fetch the results back.
 HANDOVER_NANOSECONDS = 350
@@ -19,8 +19,9 @@ class Meeting(NamedTuple):
     last: int
 
 
-def useful_threads(costs: np.ndarray, most: int) -> int:
-    return int(np.clip(costs.sum() // LEAST_NANOSECONDS_PER_THREAD, 1, most))
+def useful_threads(tasks: Sequence[Task], costs: np.ndarray, most: int) -> int:
+    lanes = max((task.lane for task in tasks), default=0) + 1
+    return int(np.clip(lanes if lanes > 1 else costs.sum() // LEAST_NANOSECONDS_PER_THREAD, 1, most))
 
 
 def schedule(stages: Sequence[Sequence[Task]], costs: np.ndarray, threads: int) -> list[list[int | Meeting]]:
@@ -32,7 +33,7 @@ def schedule(stages: Sequence[Sequence[Task]], costs: np.ndarray, threads: int) 
     first, was_shared = 0, False
     for stage in stages:
         numbers = np.arange(first, first + len(stage))
-        owners = _owners(costs[numbers], np.array([task.leader_only for task in stage]), threads)
+        owners = _owners(costs[numbers], np.array([task.lane for task in stage]), threads)
         is_shared = bool(owners.any())
         if first and (was_shared or is_shared):
             _meet(tables, was_shared, is_shared)
@@ -44,10 +45,13 @@ def schedule(stages: Sequence[Sequence[Task]], costs: np.ndarray, threads: int) 
     return tables if any(tables[1:]) else tables[:1]
 
 
-def _owners(costs: np.ndarray, leader_only: np.ndarray, threads: int) -> np.ndarray:
-    total, free = costs.sum(), np.where(leader_only, 0.0, costs)
+def _owners(costs: np.ndarray, lanes: np.ndarray, threads: int) -> np.ndarray:
+    bound = lanes != ANY_LANE
+    total, free = costs.sum(), np.where(bound, 0.0, costs)
     middles = total - free.sum() + np.cumsum(free) - free / 2
-    owners = np.where(leader_only, 0, np.minimum(middles * threads // max(total, 1), threads - 1)).astype(int)
+    owners = np.where(bound, lanes % threads, np.minimum(middles * threads // max(total, 1), threads - 1)).astype(int)
+    if lanes.max() > 0:
+        return owners
     longest = np.bincount(owners, costs).max()
     return owners if longest + HANDOVER_NANOSECONDS < total else np.zeros_like(owners)
 

@@ -168,6 +168,7 @@ def _noise(op: Noise, layout: Layout, stage: int, inputs: list[int]) -> None:
             control=CONTROL,
             streams=np.array([np.full(WIDTH, op.stream), first + np.arange(WIDTH)], np.uint32),
             gaussian=int(op.gaussian),
+            hold=op.hold,
             offset=op.offset,
             scale=op.scale,
             out=at(layout.of(op.output) + first),

@@ -4,8 +4,8 @@ from isocortex.engine.native.kernel import Kernel
 from isocortex.engine.native.lanes import Longs, advance, call, inlined, longs_at, observe, pause, publish, ticks
 
 # A machine's control words. The clock has a cache line to itself, since it alone changes every step.
-SEED, FAULT, STOP, CLOCK, CONTROL_WORDS = 0, 1, 2, 16, 32
-# Faults. A positive one is the number of the Python call that gave a non-finite value, counted from 1.
+SEED, FAULT, STOP, PAUSE, CLOCK, CONTROL_WORDS = 0, 1, 2, 3, 16, 32
+# Faults. A positive one is the number of the operation that gave a non-finite value, counted from 1.
 RAISED, NOT_FINITE = -1, -2
 # A team's words, two cache lines for each writer. The leader's orders come first, then each thread's own.
 LINE = 16
@@ -71,7 +71,7 @@ def lead(steps: int, scratch: int, control: Longs, team: Longs, system: Longs) -
         if observe(control, FAULT):
             break
         control[CLOCK] = step
-        if observe(control, STOP):
+        if observe(control, STOP) or observe(control, PAUSE):
             break
     call(system[TAKE_GIL], interpreter)
 

@@ -109,8 +109,14 @@ def uniform(draw: Lanes, template: Lanes) -> Lanes:
 
 
 @inlined
+def small_uniform(draw: Lanes, template: Lanes) -> Lanes:
+    """Above 0 and at most 1, and fine enough near 0 to be compared with a tiny probability."""
+    return (like(draw >> 1, template) + 0.5) * 2.0**-31
+
+
+@inlined
 def normal(draw: Lanes, template: Lanes) -> Lanes:
     """Box and Muller's method; half a turn of the sine has the distribution of a whole turn."""
     angle = (uniform(next_draw(draw), template) - 0.5) * math.pi
-    radius = sqrt(-2.0 * log((like(draw >> 1, template) + 0.5) * 2.0**-31))
+    radius = sqrt(-2.0 * log(small_uniform(draw, template)))
     return radius * angle * polynomial(angle * angle, SINE)

@@ -42,12 +42,13 @@ def noise(
     control: Longs,
     streams: Words,  # per lane: the stream, then the first index
     gaussian: int,
+    hold: int,
     offset: float,
     scale: float,
     out: Doubles,
     count: int,
 ) -> None:
-    key = step_key(like(control[SEED], streams), load(streams, 0), step)
+    key = step_key(like(control[SEED], streams), load(streams, 0), (step + hold - 1) // hold)
     template = like(0.0, scratch)
     for at in range(0, count, WIDTH):
         draw = first_draw(key, load(streams, WIDTH) + at)
@@ -85,8 +86,10 @@ def python(
 
 
 @Kernel
-def record(step: int, scratch: int, control: Longs, shared: Longs, period: float, values: Doubles, count: int) -> None:
-    if control[FAULT] or (period > 1.0 and step % period >= 1.0):
+def record(
+    step: int, scratch: int, control: Longs, shared: Longs, period: float, phase: int, values: Doubles, count: int
+) -> None:
+    if control[FAULT] or (period > 1.0 and (step + phase) % period >= 1.0):
         return
     sample = advance(doubles_at(shared[BUFFER]), shared[SAMPLES] * count)
     for at in range(count):

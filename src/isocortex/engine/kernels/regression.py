@@ -28,6 +28,7 @@ from isocortex.engine.native.lanes import (
     load_first,
     maximum,
     store,
+    store_each,
     total,
     where,
 )
@@ -36,11 +37,12 @@ from isocortex.engine.native.lanes import (
 POINT_COUNT, NEURON_COUNT, DIMENSION_COUNT, TARGET_COUNT, BY_SHARE, STATUS, COUNT_FIELDS = range(7)
 SCALE, REGULARISATION, SCALAR_FIELDS = range(3)
 POINTS, ENCODERS, GAIN, BIAS, TARGETS, DECODERS, ERRORS, ADDRESS_FIELDS = range(8)
+GRAM_POINTS = 96
 
 
 def work_values(points: int, neurons: int, targets: int, signed: bool) -> int:
     extra = 0 if signed else neurons * neurons + neurons + points * targets + nonnegative.work_values(neurons)
-    return neurons * neurons + extra + 2 * WIDTH
+    return neurons * neurons + extra + 9 * WIDTH
 
 
 @inlined
@@ -53,6 +55,26 @@ def _peak(table: Doubles, count: int, spare: Doubles) -> float:
     for lane in range(WIDTH):
         peak = max(peak, spare[lane], table[max(count - 1 - lane, 0)])
     return peak
+
+
+@inlined
+def _gram(table: Doubles, points: int, size: int, gram: Doubles) -> None:
+    """What BLAS's syrk gives, with no copying. It needs the 32 registers of AVX-512 for its eight sums."""
+    sums = advance(gram, size * size + WIDTH)
+    for at in range(size * size):
+        gram[at] = 0.0
+    for first in range(0, points, GRAM_POINTS):
+        for column in range(0, size, WIDTH):
+            for row in range(0, min(column + WIDTH, size), 8):
+                a = b = c = d = e = f = g = h = like(0.0, table)
+                for point in range(first, min(first + GRAM_POINTS, points)):
+                    rates, some = load(table, point * size + column), advance(table, point * size + row)
+                    a, b, c, d = a + rates * some[0], b + rates * some[1], c + rates * some[2], d + rates * some[3]
+                    e, f, g, h = e + rates * some[4], f + rates * some[5], g + rates * some[6], h + rates * some[7]
+                store_each(sums, 0, WIDTH, (a, b, c, d, e, f, g, h))
+                for index in range(min(8, size - row)):
+                    at = (row + index) * size + column
+                    store_up_to(gram, at, load(gram, at) + load(sums, index * WIDTH), size - column)
 
 
 @inlined
@@ -126,6 +148,7 @@ def ridge_kernel(model: str, signed: bool) -> Kernel:
         api: Longs,
         parameters: Doubles,
         jobs: int,
+        own_gram: int,
         counts: Ints,
         scalars: Doubles,
         addresses: Longs,
@@ -167,7 +190,10 @@ def ridge_kernel(model: str, signed: bool) -> Kernel:
             noise = scalar[REGULARISATION] * _peak(table, m[0] * size, work)
             count[STATUS] = noise == 0.0
             if noise:
-                call(api[SYRK], api[LOWER], api[PLAIN], n, m, api[ONE], table, n, api[ZERO], work, n)
+                if own_gram:
+                    _gram(table, m[0], size, work)
+                else:
+                    call(api[SYRK], api[LOWER], api[PLAIN], n, m, api[ONE], table, n, api[ZERO], work, n)
                 solve(api, count, table, work, noise, job)
                 _measure(api, count, table, job)
 

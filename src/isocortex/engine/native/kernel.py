@@ -79,6 +79,10 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
+def has_wide_registers() -> bool:
+    return "+avx512f" in _processor()[1].split(",")
+
+
 def _target() -> llvm.TargetMachine:
     name, features = _processor()
     target = llvm.Target.from_triple(llvm.get_process_triple())

@@ -11,6 +11,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import nengo
@@ -24,6 +25,7 @@ from threadpoolctl import ThreadpoolController
 
 from isocortex.engine.kernels import regression
 from isocortex.engine.kernels.blas import blas
+from isocortex.engine.native.kernel import has_wide_registers
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.memory import require_memory
 from isocortex.nengo import stock
@@ -91,8 +93,15 @@ def _method(solver: Any) -> Method | None:
 
 @functools.cache
 def _blas_libraries() -> ThreadpoolController:
+    """SciPy's, where it has its own. NumPy's thread count changes the last bits of the encoders that Nengo draws."""
     blas()
-    return ThreadpoolController().select(user_api="blas")
+    found = ThreadpoolController().select(user_api="blas")
+    scipys = [
+        library["filepath"]
+        for library in found.info()
+        if {"scipy", "scipy.libs"} & set(Path(library["filepath"]).parts[-3:])
+    ]
+    return found.select(filepath=scipys) if scipys else found
 
 
 class DecoderSolver(contextlib.ExitStack):
@@ -118,9 +127,8 @@ class DecoderSolver(contextlib.ExitStack):
         ensemble, seeded = connection.pre_obj, context.model.seeded[connection]
         built = context.model.params[ensemble]
         if connection.eval_points is None:
-            points = (
-                context.recent_points[ensemble] if ensemble in context.recent_points else built.eval_points
-            ).view()
+            recent = context.recent_points.get(ensemble)
+            points = (built.eval_points if recent is None else recent).view()
             points.setflags(write=False)
         else:
             points = gen_eval_points(ensemble, connection.eval_points, rng(), connection.scale_eval_points)
@@ -286,6 +294,7 @@ def _solver_of(batch: list[Problem]) -> Callable[[threading.local], tuple[list[i
         "api": blas(),
         "parameters": np.repeat(curve.parameters, WIDTH),
         "jobs": len(batch),
+        "own_gram": int(has_wide_registers() and counts[0][1] < LARGE_ENSEMBLE),
         "counts": fields,
         "scalars": np.array([(1 / problem.radius, method.regularisation) for problem in batch], float),
         "addresses": np.array([array.ctypes.data for problem in batch for array in problem.arrays], np.int64),

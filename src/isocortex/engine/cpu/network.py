@@ -1,0 +1,221 @@
+"""Lay out a spiking network and make its tasks.
+
+Cells are split into blocks, and each block belongs to a *lane*: one thread's share. A lane delivers every spike to its
+own blocks and then steps them, so a step needs only the one meeting at its end.
+"""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isocortex.engine.cpu.layout import CONTROL, WORD_BYTES, At, Layout, Place, at
+from isocortex.engine.cpu.pathways import Block, Inbox, add_pathway, history_needed, is_one_to_one, slots_needed
+from isocortex.engine.kernels import cells as kernels
+from isocortex.engine.kernels.membranes import MEMBRANES
+from isocortex.engine.kernels.spike_log import ENDS
+from isocortex.engine.native.lanes import WIDTH
+from isocortex.engine.plan import Op, Variable
+from isocortex.engine.spiking import (
+    Cells,
+    Emitter,
+    OwnCell,
+    Pathway,
+    Plastic,
+    Poisson,
+    Sample,
+    Scheduled,
+    Synapses,
+    padded,
+)
+
+LEAST_NANOSECONDS_PER_LANE = 250
+SMALLEST_BLOCK = 8 * WIDTH
+POISSON_NANOSECONDS, OWN_CELL_NANOSECONDS = 0.25, 4.0
+# The events that a synapse is assumed to carry in a step, for a first guess at the work.
+EVENTS_PER_SYNAPSE = 1e-3
+
+
+class Wiring(NamedTuple):
+    """Where Python finds an emitter's spikes and, for cells, the input on its way to them."""
+
+    blocks: list[Block]
+    headers: list[int]
+    spacing: int
+    depth: int
+    inbox: Inbox | None
+
+
+@dataclass
+class Traffic:
+    incoming: list[Pathway] = field(default_factory=list)
+    outgoing: list[Pathway] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+
+
+def _nanoseconds(op: Emitter) -> float:
+    """For one cell."""
+    if not isinstance(op, Cells):
+        return POISSON_NANOSECONDS * isinstance(op, Poisson)
+    return OWN_CELL_NANOSECONDS if isinstance(op.model, OwnCell) else MEMBRANES[op.model.membrane].nanoseconds
+
+
+def stream_of(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
+class Network:
+    """`blamed` gains the operations that can fail; a fault is a place in it, counted from 1."""
+
+    def __init__(self, layout: Layout, ops: list[Op], threads: int, blamed: list[Op]) -> None:
+        self.layout, self.blamed, self.dtype = layout, blamed, layout.neuron_dtype
+        self._traffic: defaultdict[Emitter, Traffic] = defaultdict(Traffic)
+        self.wiring: dict[Emitter, Wiring] = {}
+        emitters = [op for op in ops if isinstance(op, Emitter)]
+        for op in ops:
+            if isinstance(op, Pathway):
+                self._traffic[op.source].outgoing.append(op)
+                self._traffic[op.target].incoming.append(op)
+            if isinstance(op, Plastic):
+                for variable in op.keeps:
+                    self._place([variable], np.dtype(np.float64))
+        self._folded = {op for op in emitters if self._can_fold(op)}
+        self._split([op for op in emitters if op not in self._folded], threads)
+        for op in emitters:
+            self._place_emitter(op)
+
+    def _can_fold(self, op: Emitter) -> bool:
+        plain = isinstance(op, Poisson) and op.recorded is None and not op.keeps_spikes
+        return plain and all(is_one_to_one(pathway) for pathway in self._traffic[op].outgoing)
+
+    def _cost(self, op: Emitter) -> float:
+        synapses = sum(len(p.entries) for p in self._traffic[op].incoming if isinstance(p, Synapses))
+        synapses += sum(10 * len(p.sources) for p in self._traffic[op].incoming if isinstance(p, Plastic))
+        return 10 + op.size * _nanoseconds(op) + EVENTS_PER_SYNAPSE * synapses
+
+    def _split(self, emitters: list[Emitter], threads: int) -> None:
+        costs = {op: self._cost(op) for op in emitters}
+        loads = np.zeros(int(np.clip(sum(costs.values()) // LEAST_NANOSECONDS_PER_LANE, 1, threads)))
+        for op in sorted(emitters, key=lambda op: -costs[op]):
+            # Totals by source are changed from every target, so one thread must have them all.
+            whole = isinstance(op, Scheduled) or any(getattr(p, "by_source", False) for p in self._traffic[op].incoming)
+            count = 1 if whole else int(np.clip(op.size // SMALLEST_BLOCK, 1, len(loads)))
+            lanes = np.sort(np.argsort(loads, kind="stable")[:count])
+            cuts = [min(op.size, padded(op.size * part // count)) for part in range(count + 1)]
+            self._traffic[op].blocks = [Block(int(lane), *cuts[at : at + 2]) for at, lane in enumerate(lanes)]
+            loads[lanes] += costs[op] / count
+
+    def _reserve(self, count: int, dtype: np.dtype) -> At:
+        return at(self.layout.reserve(-(-count * dtype.itemsize // WORD_BYTES)))
+
+    def _place(self, variables: list[Variable], dtype: np.dtype) -> None:
+        """As rows of one table."""
+        if variables and variables[0] not in self.layout.places:
+            stride = padded(variables[0].size)
+            start = self._reserve(len(variables) * stride, dtype)
+            for row, variable in enumerate(variables):
+                self.layout.places[variable] = Place(start + row * stride * dtype.itemsize, dtype, dtype.itemsize)
+
+    def _offset(self, variable: Variable) -> At:
+        return At(self.layout.places[variable].offset)
+
+    def _place_emitter(self, op: Emitter) -> None:
+        traffic, inbox = self._traffic[op], None
+        if isinstance(op, Poisson):
+            self._place([op.tails], self.dtype)
+            self._place([op.window], np.dtype(np.float64))
+        elif isinstance(op, Cells):
+            if isinstance(op.model, OwnCell):
+                receptors, fields = op.model.input_count, op.model.input_count + 1 + len(op.state)
+                start = self._reserve(fields * op.size, np.dtype(np.float64))
+                for index, variable in enumerate(op.state, receptors + 1):
+                    self.layout.places[variable] = Place(start + index * WORD_BYTES, np.float64, fields * WORD_BYTES)
+            else:
+                receptors = kernels.input_count(op.model.parts)
+                self._place(list(op.state), self.dtype)
+                self._place([op.coefficients], self.dtype)
+            slots = max(map(slots_needed, traffic.incoming), default=1)
+            shape = receptors, slots, padded(op.size)
+            inbox = Inbox(self._reserve(int(np.prod(shape)), self.dtype), shape, self.dtype)
+        needs = [history_needed(p) for p in traffic.outgoing]
+        needs += [int(p.echo.max()) for p in traffic.incoming if isinstance(p, Plastic) and p.echo is not None]
+        depth = max(needs, default=0)
+        spacing = ENDS + max(ENDS, 1 << (depth + 1).bit_length())
+        first = self.layout.reserve(spacing * len(traffic.blocks))
+        headers = [first + spacing * block for block in range(len(traffic.blocks))]
+        self.wiring[op] = Wiring(traffic.blocks, headers, spacing, depth, inbox)
+
+    def add_sample(self, op: Sample, stage: int) -> None:
+        place = self.layout.places[op.state]
+        self.layout.add(
+            stage,
+            kernels.sample,
+            "Recording",
+            10 + 0.5 * len(op.cells) / op.period,
+            place.dtype,
+            values=At(place.offset),
+            places=(op.cells * (place.stride // np.dtype(place.dtype).itemsize)).astype(np.int32),
+            out=at(self.layout.of(op.output)),
+            count=len(op.cells),
+            period=op.period,
+            phase=op.phase,
+        )
+
+    def add_emitter(self, op: Emitter, stage: int, inputs: list[int], shared: int) -> None:
+        traffic, wiring = self._traffic[op], self.wiring[op]
+        for pathway in traffic.incoming:
+            assert wiring.inbox is not None
+            if pathway.source in self._folded:
+                for block in traffic.blocks:
+                    self._add_poisson(pathway.source, stage, block, 0, pathway)
+            else:
+                self.blamed.append(pathway)
+                headers = at(self.wiring[pathway.source].headers[0]), at(wiring.headers[0])
+                add_pathway(pathway, self.layout, stage, traffic.blocks, wiring.inbox, headers, len(self.blamed))
+        self.blamed.append(op)
+        for block, header in zip(traffic.blocks, wiring.headers, strict=True):
+            if isinstance(op, Cells):
+                self._add_cells(op, stage, block, header, inputs)
+            elif isinstance(op, Poisson):
+                self._add_poisson(op, stage, block, header, None)
+            else:
+                words = {"control": CONTROL, "header": at(header), "shared": at(shared)}
+                self.layout.add(stage, kernels.scheduled, "Inputs", 10, lane=block.lane, **words)
+
+    def _common(self, op: Emitter, block: Block, header: int) -> dict[str, Any]:
+        return {
+            "lane": block.lane,
+            "control": CONTROL,
+            "header": at(header),
+            "streams": np.array([np.full(WIDTH, stream_of(op.name)), np.arange(WIDTH)], np.uint32),
+            "first": block.first,
+            "end": block.end,
+            "stride": padded(op.size),
+        }
+
+    def _add_cells(self, op: Cells, stage: int, block: Block, header: int, inputs: list[int]) -> None:
+        inbox = self.wiring[op].inbox
+        assert inbox is not None
+        words = self._common(op, block, header) | inbox.words(0)
+        words |= {"has_currents": len(inputs), "currents": at(inputs[0] if inputs else 0), "blame": len(self.blamed)}
+        if isinstance(op.model, OwnCell):
+            kernel, count = kernels.own_cells, op.model.input_count
+            records = At(self._offset(op.state[0]) - (count + 1) * WORD_BYTES)
+            words |= {"function": op.model.function.address, "records": records, "inputs": count}
+            words["fields"] = count + 1 + len(op.state)
+        else:
+            kernel = kernels.cells_kernel(*op.model)
+            words |= {"state": self._offset(op.state[0]), "coefficients": self._offset(op.coefficients)}
+        self.layout.add(stage, kernel, "Neurons", 10 + block.size * _nanoseconds(op), self.dtype, **words)
+
+    def _add_poisson(self, op: Any, stage: int, block: Block, header: int, into: Any) -> None:
+        words = self._common(op, block, header) | {"tails": self._offset(op.tails), "window": self._offset(op.window)}
+        words |= {"folded": 0, "ring": At(0), "slots": 1, "delay": 0, "weights": At(0), "weights_vary": 0}
+        if into is not None:
+            inbox = self.wiring[into.target].inbox
+            assert inbox is not None
+            words |= inbox.words(into.receptor) | {"folded": 1, "delay": into.shortest}
+            words |= {"weights": into.weights, "weights_vary": int(len(into.weights) > 1)}
+        self.layout.add(stage, kernels.poisson, "Inputs", 10 + block.size * POISSON_NANOSECONDS, self.dtype, **words)

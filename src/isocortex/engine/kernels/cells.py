@@ -1,0 +1,239 @@
+"""Step a block of spiking cells or spike sources."""
+
+import functools
+from collections.abc import Callable
+
+from isocortex.engine.kernels.control import FAULT, SEED
+from isocortex.engine.kernels.elementary import first_draw, small_uniform, step_key
+from isocortex.engine.kernels.exchange import FIRST_STEP, ROW_OF_STEP, TABLE
+from isocortex.engine.kernels.membranes import MEMBRANES
+from isocortex.engine.kernels.neurons import Stepped, Values
+from isocortex.engine.kernels.receptors import PARTS
+from isocortex.engine.kernels.spike_log import append_lanes, append_spike, close_step, log_end
+from isocortex.engine.native.kernel import Kernel
+from isocortex.engine.native.lanes import (
+    WIDTH,
+    Doubles,
+    Ints,
+    Lanes,
+    Longs,
+    Reals,
+    Words,
+    advance,
+    bits,
+    call,
+    doubles_at,
+    inlined,
+    like,
+    load,
+    load_each,
+    longs_at,
+    store,
+    store_each,
+    where,
+)
+
+# No membrane comes near this many millivolts unless its integration has failed.
+DIVERGED = 1e6
+# Poisson counts are found this many thresholds at a time, so that the loop's end is easy to predict.
+TAILS_AT_ONCE = 8
+
+
+def input_count(parts: tuple[str, ...]) -> int:
+    return sum(not PARTS[part].triggered for part in parts)
+
+
+@functools.cache
+def _compose(membrane: str, parts: tuple[str, ...]) -> Callable:
+    """One function for a whole cell. Each part takes its share of the state, coefficients and inputs from the front."""
+    if not parts:
+        finish = MEMBRANES[membrane].step
+
+        @inlined
+        def last(state: Values, coefficients: Values, inputs: Values, drive: Values, draw: Lanes) -> Stepped:
+            return finish(state, coefficients, drive, draw)
+
+        return last
+
+    advance_part, own_state, names, triggered = PARTS[parts[0]]
+    own_coefficients, rest = len(names), _compose(membrane, parts[1:])
+
+    @inlined
+    def synaptic(state: Values, coefficients: Values, inputs: Values, drive: Values, draw: Lanes) -> Stepped:
+        own, drive = advance_part(state[:own_state], coefficients[:own_coefficients], inputs[0], drive)
+        spikes, others = rest(state[own_state:], coefficients[own_coefficients:], inputs[1:], drive, draw)
+        return spikes, own + others
+
+    @inlined
+    def spike_triggered(state: Values, coefficients: Values, inputs: Values, drive: Values, draw: Lanes) -> Stepped:
+        own, drive = advance_part(state[:1], coefficients[:own_coefficients], like(0.0, state[0]), drive)
+        spikes, others = rest(state[1:], coefficients[own_coefficients:], inputs, drive, draw)
+        return spikes, (own[0] + coefficients[0] * spikes,) + others  # noqa: RUF005
+
+    return spike_triggered if triggered else synaptic
+
+
+@inlined
+def _present(left: int) -> int:
+    """A bit for each lane that holds a cell."""
+    return (1 << min(left, WIDTH)) - 1
+
+
+@functools.cache
+def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
+    cell, inputs = _compose(membrane, parts), input_count(parts)
+    potential = sum(PARTS[part].state_count for part in parts)
+    state_count = potential + len(MEMBRANES[membrane].state)
+    coefficient_count = sum(len(PARTS[part].coefficients) for part in parts) + len(MEMBRANES[membrane].coefficients)
+
+    def cells(
+        step: int,
+        scratch: Reals,
+        control: Longs,
+        header: Longs,
+        streams: Words,  # per lane: the stream, then the lane's number
+        first: int,
+        end: int,
+        stride: int,  # between rows of state and coefficients, and between slots of the ring
+        state: Reals,
+        coefficients: Reals,
+        ring: Reals,  # input by receptor, slot and cell
+        slots: int,
+        has_currents: int,
+        currents: Doubles,
+        blame: int,
+    ) -> None:
+        arriving, logged = advance(ring, step % slots * stride), log_end(header, step - 1)
+        key, numbers = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
+        # Adding to minus zero changes nothing, so the compiler drops it.
+        nothing, zero, diverged = like(-0.0, state), like(0.0, state), 0
+        varies = coefficients[0] != 0.0
+        constants = load_each(coefficients, WIDTH, stride, coefficient_count)
+        for at in range(first, end, WIDTH):
+            if varies:
+                constants = load_each(coefficients, WIDTH + at, stride, coefficient_count)
+            current = like(load(currents, at), state) if has_currents else zero
+            arrived = load_each(arriving, at, slots * stride, inputs)
+            for receptor in range(inputs):
+                store(arriving, at + receptor * slots * stride, zero)
+            drive = nothing, nothing, nothing, current, current, current, nothing
+            before = load_each(state, at, stride, state_count)
+            spikes, after = cell(before, constants, arrived, drive, first_draw(key, numbers + at))
+            store_each(state, at, stride, after)
+            lost = ~bits(abs(after[potential]) < DIVERGED) & ((1 << WIDTH) - 1)
+            fired = bits(spikes > 0.0)
+            if fired | lost:
+                diverged |= lost & _present(end - at)
+                store(scratch, 0, spikes)
+                logged = append_lanes(header, logged, step, at, fired & _present(end - at), scratch)
+        close_step(control, header, step, logged)
+        if diverged:
+            control[FAULT] = blame
+
+    return Kernel(cells, "_".join(("cells", membrane, *("".join(w[:3] for w in part.split("_")) for part in parts))))
+
+
+@Kernel
+def own_cells(
+    step: int,
+    scratch: int,
+    control: Longs,
+    header: Longs,
+    function: int,
+    first: int,
+    end: int,
+    stride: int,
+    records: Doubles,
+    fields: int,
+    ring: Reals,
+    slots: int,
+    inputs: int,
+    has_currents: int,
+    currents: Doubles,
+    blame: int,
+) -> None:
+    arriving, logged = advance(ring, step % slots * stride), log_end(header, step - 1)
+    for cell in range(first, end):
+        record, total = advance(records, cell * fields), 0.0
+        for receptor in range(inputs):
+            record[receptor] = arriving[cell + receptor * slots * stride]
+            arriving[cell + receptor * slots * stride] = 0.0
+        record[inputs] = currents[cell] if has_currents else 0.0
+        spiked = call(function, record, float(step))
+        for field in range(fields):
+            total += record[field]
+        if spiked < 0 or total - total != 0.0:
+            control[FAULT] = blame
+        if spiked > 0:
+            logged = append_spike(header, logged, step, cell)
+    close_step(control, header, step, logged)
+
+
+@Kernel
+def poisson(
+    step: int,
+    scratch: Reals,
+    control: Longs,
+    streams: Words,
+    first: int,
+    end: int,
+    stride: int,
+    tails: Reals,
+    window: Doubles,
+    header: Longs,
+    folded: int,  # the spikes go, one to one, straight into a target's ring
+    ring: Reals,
+    slots: int,
+    delay: int,
+    weights: Reals,
+    weights_vary: int,
+) -> None:
+    key, numbers = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
+    logged = 0 if folded else log_end(header, step - 1)
+    arriving = advance(ring, (step + delay) % slots * stride)
+    rates_vary, windows_vary = tails[0] != 0.0, window[0] != 0.0
+    if not (windows_vary or window[WIDTH] <= step <= window[WIDTH + stride]):
+        end = first
+    for at in range(first, end, WIDTH):
+        rows, draw = (
+            advance(tails, WIDTH + at * rates_vary),
+            small_uniform(first_draw(key, numbers + at), like(0.0, tails)),
+        )
+        if windows_vary:
+            draw = where((load(window, WIDTH + at) <= step) & (load(window, WIDTH + stride + at) >= step), draw, 2.0)
+        fired = bits(draw < load(rows, 0)) & _present(end - at)
+        if not fired:
+            continue
+        count = like(0.0, tails)
+        while bits(draw < load(rows, 0)):
+            for row in range(TAILS_AT_ONCE):
+                count = where(draw < load(rows, row * stride), count + 1.0, count)
+            rows = advance(rows, TAILS_AT_ONCE * stride)
+        if folded:
+            store(
+                arriving,
+                at,
+                load(arriving, at) + count * (load(weights, at) if weights_vary else like(weights[0], count)),
+            )
+        else:
+            store(scratch, 0, count)
+            logged = append_lanes(header, logged, step, at, fired, scratch)
+    if not folded:
+        close_step(control, header, step, logged)
+
+
+@Kernel
+def scheduled(step: int, scratch: int, control: Longs, header: Longs, shared: Longs) -> None:
+    ends, row, logged = longs_at(shared[ROW_OF_STEP]), step - shared[FIRST_STEP], log_end(header, step - 1)
+    for entry in range(ends[row - 1] if row else 0, ends[row]):
+        logged = append_spike(header, logged, step, int(doubles_at(shared[TABLE])[entry]))
+    close_step(control, header, step, logged)
+
+
+@Kernel
+def sample(
+    step: int, scratch: int, values: Reals, places: Ints, out: Doubles, count: int, period: int, phase: int
+) -> None:
+    if period == 1 or (step + phase) % period == 0:
+        for index in range(count):
+            out[index] = values[places[index]]

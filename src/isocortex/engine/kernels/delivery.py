@@ -1,0 +1,101 @@
+"""Add the weights of spikes to a block of target cells.
+
+Each target's sum is taken in the order of source cells, however the cells are split into blocks.
+"""
+
+from isocortex.engine.kernels.spike_log import BLOCKS, CELL_MASK, spikes_of
+from isocortex.engine.native.kernel import Kernel
+from isocortex.engine.native.lanes import WIDTH, Ints, Longs, Reals, advance, inlined, prefetch
+
+# A row's first lines are asked for this many spikes ahead. The processor then follows a long row by itself.
+SPIKES_AHEAD = 2
+PREFETCHED_ENTRIES = 8 * WIDTH
+
+
+@inlined
+def row_of(cuts: Longs, entry: int, first_source: int, source_count: int) -> tuple[int, int]:
+    row = (entry & CELL_MASK) - first_source
+    return (cuts[2 * row], cuts[2 * row + 1]) if 0 <= row < source_count else (0, 0)
+
+
+@Kernel
+def deliver_rows(
+    step: int,
+    scratch: int,
+    headers: Longs,
+    lag: int,
+    since: int,
+    until: int,
+    first_source: int,
+    source_count: int,
+    cuts: Longs,  # per source: where this block's entries begin and end
+    entries: Ints,
+    weights: Reals,
+    weights_vary: int,
+    delays_vary: int,
+    ring: Reals,
+    slots: int,
+    stride: int,
+) -> None:
+    if not since <= step - lag <= until:
+        return
+    now, ring_size = step % slots * stride, slots * stride
+    arriving = advance(ring, now)
+    for block in range(headers[BLOCKS]):
+        spikes, count = spikes_of(headers, block, step - lag)
+        lead = min(SPIKES_AHEAD, count)
+        for index in range(-lead, count):
+            if index + lead < count:
+                begin, end = row_of(cuts, spikes[index + lead], first_source, source_count)
+                for at in range(begin, min(end, begin + PREFETCHED_ENTRIES), WIDTH):
+                    prefetch(entries, at)
+                    prefetch(weights, at * weights_vary)
+            if index < 0:
+                continue
+            begin, end = row_of(cuts, spikes[index], first_source, source_count)
+            if delays_vary:
+                for at in range(begin, end):
+                    place = now + entries[at]
+                    ring[place - ring_size if place >= ring_size else place] += weights[at * weights_vary]
+            elif weights_vary:
+                for at in range(begin, end):
+                    arriving[entries[at]] += weights[at]
+            else:
+                weight = weights[0]
+                for at in range(begin, end):
+                    arriving[entries[at]] += weight
+
+
+@Kernel
+def deliver_kernel(
+    step: int,
+    scratch: int,
+    headers: Longs,
+    lag: int,
+    since: int,
+    until: int,
+    kernel: Reals,
+    shape: Ints,
+    first: int,
+    end: int,
+    ring: Reals,
+    slots: int,
+    stride: int,
+) -> None:
+    """`shape` is the kernel's four sides, the source's width, then the target's sides, strides and padding."""
+    if not since <= step - lag <= until:
+        return
+    channels, filters, arriving = shape[2] + 0, shape[3] + 0, advance(ring, step % slots * stride)
+    for block in range(headers[BLOCKS]):
+        spikes, count = spikes_of(headers, block, step - lag)
+        for index in range(count):
+            pixel, channel = divmod(spikes[index] & CELL_MASK, channels)
+            y, x = pixel // shape[4] + shape[9], pixel % shape[4] + shape[10]
+            left, right = max((x - shape[1]) // shape[8] + 1, 0), min(x // shape[8] + 1, shape[6])
+            for row in range(max((y - shape[0]) // shape[7] + 1, 0), min(y // shape[7] + 1, shape[5])):
+                for column in range(left, right):
+                    tap = (y - row * shape[7]) * shape[1] + x - column * shape[8]
+                    weights = advance(kernel, (tap * channels + channel) * filters)
+                    cell = (row * shape[6] + column) * filters
+                    for target in range(max(cell, first), min(cell + filters, end)):
+                        arriving[target] += weights[target - cell]

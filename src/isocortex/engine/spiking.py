@@ -1,0 +1,184 @@
+"""The operations of a network that communicates by spikes. Times are in steps.
+
+A spike belongs to the end of the step that emits it. With a delay of d it is input to the step d later.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from isocortex.engine.native.lanes import WIDTH
+from isocortex.engine.plan import Op, Source, Variable, View
+
+FOREVER = 2**62
+
+
+def padded(size: int) -> int:
+    return size + -size % WIDTH
+
+
+class CellModel(NamedTuple):
+    """Names from `kernels.membranes` and `kernels.receptors`."""
+
+    membrane: str
+    parts: tuple[str, ...] = ()
+
+
+class OwnCell(NamedTuple):
+    """A compiled `int step(double *cell, double time)`. A cell is its inputs, its current, then its state."""
+
+    function: Any
+    input_count: int
+
+
+@dataclass(eq=False, slots=True)
+class Spiking(Op):
+    late = True
+
+    @property
+    def writes(self) -> tuple[Variable, ...]:
+        return ()
+
+
+@dataclass(eq=False, slots=True)
+class Emitter(Spiking):
+    """`title` names it for users. `recorded` is None, or says whose spikes are kept."""
+
+    size: int
+    name: str
+    title: str
+    recorded: np.ndarray | None
+
+
+@dataclass(eq=False, slots=True)
+class Cells(Emitter):
+    """`coefficients` comes from `pack_rows`. The state is in the order of the model: its parts, then its membrane."""
+
+    model: CellModel | OwnCell
+    state: tuple[Variable, ...]
+    coefficients: Variable
+    current: View | None = None
+
+    @property
+    def reads(self) -> tuple[View, ...]:
+        return () if self.current is None else (self.current,)
+
+    @property
+    def keeps(self) -> tuple[Variable, ...]:
+        return self.state
+
+
+@dataclass(eq=False, slots=True)
+class Poisson(Emitter):
+    """Row k of `tails` is the chance of over k spikes in a step, and `window` the first and last step. See `pack_rows`.
+
+    Unless `keeps_spikes` or recorded, one-to-one synapses may draw its spikes themselves.
+    """
+
+    tails: Variable
+    window: Variable
+    keeps_spikes: bool = False
+
+
+class SpikeSource(Source, Protocol):
+    """A block is the cells that spike, in order of step, and how many of them there are up to each step."""
+
+    def overdue(self, step: int) -> np.ndarray:
+        """Cells with a spike that was given for the step just ended."""
+
+
+@dataclass(eq=False, slots=True)
+class Scheduled(Emitter):
+    start: Callable[[int], SpikeSource]
+
+
+@dataclass(eq=False, slots=True)
+class Pathway(Spiking):
+    """Synapses that carry the spikes emitted from step `since` to step `until`."""
+
+    source: Emitter
+    target: Cells
+    receptor: int
+    since: int
+    until: int
+
+
+@dataclass(eq=False, slots=True)
+class Synapses(Pathway):
+    """Rows by source cell, from `first_source` on, sorted by target.
+
+    An entry is target + padded(target.size) * (delay - shortest). There is one weight, or one for each entry.
+    """
+
+    first_source: int
+    starts: np.ndarray
+    entries: np.ndarray
+    weights: np.ndarray
+    shortest: int
+    longest: int
+
+
+@dataclass(eq=False, slots=True)
+class SharedKernel(Pathway):
+    """A convolution over cells laid out by row, column and channel. `kernel` is height, width, in and out channels."""
+
+    kernel: np.ndarray
+    source_width: int
+    target_shape: tuple[int, int]
+    strides: tuple[int, int]
+    padding: tuple[int, int]
+    delay: int
+
+
+@dataclass(eq=False, slots=True)
+class Plastic(Pathway):
+    """Synapses with state, under a rule from `kernels.plasticity`.
+
+    Each handles a presynaptic spike `delay` steps after it, as the input arrives, and a postsynaptic one `echo` steps
+    after it. The rule is told the times at which they reached the synapse: `pre_age` and `post_age` steps earlier.
+    """
+
+    title: str
+    rule: str
+    sources: np.ndarray
+    targets: np.ndarray
+    delay: np.ndarray
+    pre_age: np.ndarray
+    echo: np.ndarray | None
+    post_age: np.ndarray | None
+    state: Variable  # synapse by synapse
+    parameters: np.ndarray  # one row, or one for each synapse
+    # Summed weights for the rule to read and keep up: one for each source cell if `by_source`, or else target cell.
+    totals: Variable | None = None
+    by_source: bool = False
+
+    @property
+    def keeps(self) -> tuple[Variable, ...]:
+        return (self.state,) if self.totals is None else (self.state, self.totals)
+
+
+@dataclass(eq=False, slots=True)
+class Sample(Op):
+    """Some cells' state as it stood before this step, at each step for which `(step + phase) % period` is 0."""
+
+    state: Variable
+    cells: np.ndarray
+    output: Variable
+    period: int = 1
+    phase: int = 0
+
+
+def pack_rows(rows: list[Any], size: int) -> np.ndarray:
+    """Values for each cell, row by row, after WIDTH copies of a flag: whether any differ from cell to cell."""
+    packed = np.zeros(WIDTH + len(rows) * padded(size))
+    table = packed[WIDTH:].reshape(len(rows), padded(size))[:, :size]
+    for line, row in zip(table, rows, strict=True):
+        line[...] = row
+    packed[:WIDTH] = any(np.ndim(row) and (row != row[0]).any() for row in rows)
+    return packed
+
+
+def row_count(variable: Variable, size: int) -> int:
+    return (variable.size - WIDTH) // padded(size)

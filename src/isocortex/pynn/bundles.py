@@ -1,0 +1,251 @@
+"""The engine's side of a projection: one bundle for each pair of populations that it joins."""
+
+from typing import Any
+
+import numpy as np
+from pyNN import errors
+from pyNN.parameters import simplify
+from scipy import sparse
+
+from isocortex.engine.cpu.pathways import history_needed, is_banded
+from isocortex.engine.kernels.plasticity import RULES
+from isocortex.engine.plan import Plan, Term, Variable
+from isocortex.engine.spiking import FOREVER, Pathway, Plastic, Sample, Synapses, padded
+from isocortex.pynn.rows import Rows
+from isocortex.pynn.synapse_types import Learning
+
+SAMPLED = 10_000
+
+
+class Bundle:
+    """`pre` and `post` are populations or views, which begin at `offsets` within the projection's two sides."""
+
+    def __init__(self, projection: Any, pre: Any, post: Any, offsets: tuple[int, int], rows: Any, name: str) -> None:
+        self.projection, self.pre, self.post, self.offsets, self.rows, self.name = (
+            projection,
+            pre,
+            post,
+            offsets,
+            rows,
+            name,
+        )
+        self.state = projection._simulator.state
+        self.op: Any = None
+        # Spikes from before a change of delays still travel the old way, through these.
+        self._retired: list[Pathway] = []
+        self._since = self._next_step()
+
+    def _next_step(self) -> int:
+        return self.state.steps + 1 if self.state.steps else 0
+
+    def __len__(self) -> int:
+        return self.rows.size
+
+    def delay_steps(self) -> tuple[int, ...]:
+        return self.rows.shortest, self.rows.longest
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """As indices into the projection's two sides."""
+        found = []
+        for side, cells, offset in zip(
+            (self.pre, self.post), (self.rows.sources(), self.rows.targets()), self.offsets, strict=True
+        ):
+            within = np.empty(side.root.size, np.int64)
+            within[side.indices] = offset + np.arange(side.size)
+            found.append(within[cells])
+        return found[0], found[1]
+
+    def names(self) -> list[str]:
+        return ["delay", *self.rows.columns]
+
+    def read(self, name: str) -> Any:
+        return self.state.time_of(self.rows.delays()) if name == "delay" else self.rows.columns[name]
+
+    def changed(self, name: str, values: Any, where: Any) -> Any:
+        """A column as it would be. `where` is None for all synapses. Delays are in steps."""
+        if where is None:
+            return values
+        whole = np.full(len(self), self.rows.delays() if name == "delay" else self.rows.columns[name])
+        whole[where] = values
+        return whole
+
+    def settings(self) -> dict[str, Any]:
+        return {"delay": self.rows.delays(), **self.rows.columns}
+
+    def restore(self, settings: dict[str, Any]) -> None:
+        for name, values in settings.items():
+            self.assign(name, values)
+
+    def sample(self) -> list[Any]:
+        """Enough of the delays and parameters to tell one network from another, at little cost however large."""
+        every = len(self) // SAMPLED + 1
+        delays = self.rows.entries[::every] // padded(self.post.root.size) + self.rows.shortest
+        columns = [np.atleast_1d(values)[::every].astype(float) for values in (delays, *self.rows.columns.values())]
+        return [column / (np.abs(column).max() or 1) + np.log1p(1e6 * np.abs(column).max()) for column in columns]
+
+    def check(self, changes: dict[str, Any]) -> None:
+        """Refuse whole columns that do not go with the others."""
+
+    def assign(self, name: str, values: Any, where: Any = None) -> None:
+        whole = self.changed(name, values, where)
+        if name == "delay":
+            self.rows.set_delays(whole)
+            if self.op is not None and self.state.steps:
+                self.op.until, self._since = self.state.steps, self._next_step()
+                self._retired.append(self.op)
+        else:
+            self.rows.columns[name] = whole
+        if name == "delay" or self.op is None or not self._change_in_place(name, whole, where):
+            self.op, self.state.stale = None, True
+
+    def _change_in_place(self, name: str, values: Any, where: Any) -> bool:
+        return False
+
+    def _ends(self, receptor: str | None = None) -> tuple:
+        source, target = self.pre.root.group, self.post.root.group
+        return source.op, target.op, target.receptors[receptor or self.projection.receptor_type], self._since, FOREVER
+
+    def is_settled(self) -> bool:
+        """Whether every spike that is on its way would take the same way in a network made anew."""
+        ops = [*self._retired, *([] if self.op is None else [self.op])]
+        return not self._since or all(self.state.steps >= self._since + _reach(op) for op in ops)
+
+    def add_to(self, plan: Plan) -> None:
+        self._retired = [op for op in self._retired if self.state.steps <= op.until + _reach(op)]
+        self.op = self.op or self._make()
+        plan.ops += [*self._retired, self.op]
+
+    def _make(self) -> Any:
+        raise TypeError
+
+    def restart(self) -> None:
+        if self._since:
+            self.op, self._retired, self._since, self.state.stale = None, [], 0, True
+
+
+def _reach(op: Pathway) -> int:
+    return history_needed(op) * (2 if isinstance(op, Plastic) else 1) + 1
+
+
+class StaticBundle(Bundle):
+    rows: Rows
+
+    def _make(self) -> Synapses:
+        rows = self.rows
+        weights = np.atleast_1d(rows.columns["weight"]).astype(self.state.dtype, copy=False)
+        return Synapses(
+            *self._ends(), rows.first_source, rows.starts, rows.entries, weights, rows.shortest, rows.longest
+        )
+
+    def _change_in_place(self, name: str, values: Any, where: Any) -> bool:
+        if is_banded(self.op) or np.size(values) > len(self.op.weights):
+            return False
+        self.op.weights[...] = values
+        return True
+
+
+class GapBundle(Bundle):
+    """Current flows both ways, from the potentials at the start of each step."""
+
+    def delay_steps(self) -> tuple[int, ...]:
+        return ()
+
+    def names(self) -> list[str]:
+        return ["weight"]
+
+    def add_to(self, plan: Plan) -> None:
+        groups, cells = (self.pre.root.group, self.post.root.group), (self.rows.sources(), self.rows.targets())
+        potentials = [plan.output(Sample(g.variables["v"][0], np.arange(g.size), Variable(g.size))) for g in groups]
+        weights = np.broadcast_to(self.rows.columns["weight"], len(self))
+        for near, far in ((0, 1), (1, 0)):
+            for side, sign in ((far, 1), (near, -1)):
+                matrix = sparse.coo_array(
+                    (sign * weights, (cells[near], cells[side])), (groups[near].size, groups[side].size)
+                )
+                plan.terms.append(Term(groups[near].current(), potentials[side], matrix))
+
+
+class PlasticBundle(Bundle):
+    """`rows` holds the initial weights, to which a reset returns."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        learning = self._learning({})
+        self.fields = [*RULES[learning.rule].state, *learning.extra_state]
+        initial = np.zeros((len(self), len(self.fields)))
+        for name, values in {"weight": self.rows.columns["weight"], **learning.initial, **learning.extra_state}.items():
+            initial[:, self.fields.index(name)] = values
+        self.values = Variable(initial.size, initial.ravel(), name=f"{self.name}/synapses")
+        self.totals: Variable | None = None
+        self.by_source = learning.totals == "pre"
+
+    def _learning(self, changes: dict[str, Any]) -> Learning:
+        def synaptic_time() -> Any:
+            receptor, parameters = self.projection.receptor_type, self.post.root.parameters
+            names = f"tau_syn_{receptor[:1].upper()}", f"{receptor}.tau_syn", f"{receptor}.tau_decay"
+            times = simplify(next((parameters[name] for name in names if name in parameters), 0.0))
+            return times[self.rows.targets()] if np.ndim(times) else times
+
+        try:
+            return self.projection.synapse_type.learning(self.rows.columns | changes, self.state.dt, synaptic_time)
+        except errors.InvalidParameterValueError as error:
+            raise errors.InvalidParameterValueError(f"{self.projection.title}: {error}.") from None
+
+    def check(self, changes: dict[str, Any]) -> None:
+        self._learning(changes)
+
+    def names(self) -> list[str]:
+        shown = getattr(self.projection.synapse_type, "default_initial_values", {})
+        return [*super().names(), *(name for name in self.fields if name in shown or name == "added")]
+
+    def _field(self, name: str) -> slice:
+        return slice(self.fields.index(name), None, len(self.fields))
+
+    def read(self, name: str) -> Any:
+        if name not in self.fields:
+            return super().read(name)
+        values = self.state.current(self.values)[self._field(name)].copy()
+        if name == "added" and "tau" in self.rows.columns:
+            values *= np.exp((self.read("last") - self.state.steps) * self.state.dt / self.rows.columns["tau"])
+        return values
+
+    def assign(self, name: str, values: Any, where: Any = None) -> None:
+        if name in self.fields:
+            places = np.arange(self.values.size)[self._field(name)]
+            self.state.write(self.values, values, places if where is None else places[where])
+        if name == "delay" or name in self.rows.columns:
+            super().assign(name, values, where)
+
+    def _change_in_place(self, name: str, values: Any, where: Any) -> bool:
+        return name in self.fields
+
+    def totalled_cells(self) -> np.ndarray:
+        return self.rows.sources() if self.by_source else self.rows.targets()
+
+    def _make(self) -> Plastic:
+        learning = self._learning({})
+        columns = np.broadcast_arrays(
+            *(np.atleast_1d(learning.parameters[name]) for name in RULES[learning.rule].parameters)
+        )
+        delay = np.full(len(self), self.rows.delays(), np.int32)
+        pre_age = echo = post_age = delay
+        if learning.dendritic_share is not None:
+            # A rule at the synapse meets a postsynaptic spike one dendritic delay late, and is itself run that late.
+            pre_age = np.rint(delay * learning.dendritic_share).astype(np.int32)
+            echo, post_age = np.maximum(2 * pre_age, 1), np.maximum(pre_age, 1)
+        after = (echo, post_age) if learning.follows_targets else (None, None)
+        return Plastic(
+            *self._ends(),
+            title=self.projection.title,
+            rule=learning.rule,
+            sources=self.rows.sources(),
+            targets=self.rows.targets(),
+            delay=delay,
+            pre_age=pre_age,
+            echo=after[0],
+            post_age=after[1],
+            state=self.values,
+            parameters=np.column_stack(columns).astype(float),
+            totals=self.totals,
+            by_source=self.by_source,
+        )

@@ -1,0 +1,326 @@
+"""The pairs of cells that each of PyNN's connectors joins, drawn in bulk and in order of source and then target.
+
+A seed gives a network that is statistically the same as PyNN's own loop would give, but not the same one.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from pyNN import connectors, errors
+from pyNN.random import RandomDistribution
+from scipy import sparse
+
+from isocortex.errors import FileError
+from isocortex.files.connections import read_connections
+from isocortex.memory import require_memory
+from isocortex.pynn.parameters import by_index, distances
+
+CHUNK = 1 << 18
+LEAST_BYTES_PER_SYNAPSE = 8
+
+
+class Pairs(NamedTuple):
+    """Indices into the projection's two sides, and any parameters that the connector itself gives."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    columns: dict[str, np.ndarray]
+
+
+class FromFileConnector(connectors.FromFileConnector):
+    """Reads a text file of source, target and parameter columns when it is used."""
+
+    def __init__(
+        self,
+        file: Any,
+        distributed: bool = False,
+        location_selector: Any = None,
+        safe: bool = True,
+        callback: Any = None,
+    ) -> None:
+        connectors.Connector.__init__(self, location_selector, safe=safe, callback=callback)
+        self.file, self.distributed = file, distributed
+
+
+def _refusal(projection: Any, problem: str) -> Exception:
+    return errors.ConnectionError(f"{projection.title}: {problem}.")
+
+
+def _generator(connector: Any) -> np.random.Generator:
+    return np.random.default_rng(connector.rng.next(4, "uniform_int", {"low": 0, "high": 2**31 - 1}))
+
+
+def _expect(projection: Any, count: float) -> None:
+    require_memory(count * LEAST_BYTES_PER_SYNAPSE, f"The {count:,.0f} synapses of {projection.title}")
+
+
+def _same_cell(of: Any, within: Any) -> np.ndarray:
+    """For each cell of one side, its index in the other, or -1."""
+    own, other = (np.asarray(side.all_cells, np.int64) for side in (of, within))
+    order = np.argsort(other)
+    found = order[np.minimum(np.searchsorted(other[order], own), len(other) - 1)]
+    return np.where(other[found] == own, found, -1)
+
+
+def _allowed(connector: Any, projection: Any, chunks: Iterator[Pairs]) -> Iterator[Pairs]:
+    """Apply `allow_self_connections`."""
+    if connector.allow_self_connections is True:
+        yield from chunks
+        return
+    before, after = (np.asarray(side.all_cells, np.int64) for side in (projection.pre, projection.post))
+    for sources, targets, _ in chunks:
+        if connector.allow_self_connections == "NoMutual":
+            kept = before[sources] > after[targets]
+        else:
+            kept = before[sources] != after[targets]
+        yield Pairs(sources[kept], targets[kept], {})
+
+
+def _from_keys(keys: np.ndarray, projection: Any) -> Iterator[Pairs]:
+    """A key is source * the number of targets + target."""
+    for first in range(0, len(keys), CHUNK):
+        yield Pairs(*np.divmod(keys[first : first + CHUNK], projection.post.size), {})
+
+
+def _every_pair(projection: Any) -> Iterator[Pairs]:
+    rows, columns = projection.shape
+    each = max(1, CHUNK // columns)
+    for first in range(0, rows, each):
+        sources = np.arange(first, min(first + each, rows))
+        yield Pairs(np.repeat(sources, columns), np.tile(np.arange(columns), len(sources)), {})
+
+
+def _by_chance(connector: Any, projection: Any, chance: Callable[[np.ndarray, np.ndarray], Any]) -> Iterator[Pairs]:
+    rng = _generator(connector)
+    for sources, targets, _ in _allowed(connector, projection, _every_pair(projection)):
+        kept = rng.random(len(sources)) < chance(sources, targets)
+        yield Pairs(sources[kept], targets[kept], {})
+
+
+def all_to_all(connector: Any, projection: Any) -> Iterator[Pairs]:
+    _expect(projection, projection.pre.size * projection.post.size)
+    return _allowed(connector, projection, _every_pair(projection))
+
+
+def one_to_one(connector: Any, projection: Any) -> Iterator[Pairs]:
+    cells = np.arange(min(projection.shape))
+    yield Pairs(cells, cells, {})
+
+
+def fixed_probability(connector: Any, projection: Any) -> Iterator[Pairs]:
+    def draw() -> Iterator[Pairs]:
+        """The gaps between connections are geometric, so the work follows their number."""
+        rng, last, rate = _generator(connector), -1, -np.log1p(-connector.p_connect)
+        while last < total:
+            count = int(min(CHUNK, 1.1 * (total - last) * connector.p_connect + 16))
+            keys = last + np.cumsum(np.minimum(rng.standard_exponential(count) / rate, total).astype(np.int64) + 1)
+            yield from _from_keys(keys[: np.searchsorted(keys, total)], projection)
+            last = keys[-1]
+
+    if connector.p_connect >= 1:
+        return all_to_all(connector, projection)
+    total = projection.pre.size * projection.post.size
+    _expect(projection, total * connector.p_connect)
+    return _allowed(connector, projection, draw() if connector.p_connect else iter(()))
+
+
+def by_distance(connector: Any, projection: Any) -> Iterator[Pairs]:
+    return _by_chance(connector, projection, lambda *pairs: connector.distance_function(distances(projection, *pairs)))
+
+
+def by_indices(connector: Any, projection: Any) -> Iterator[Pairs]:
+    """PyNN gives such an expression all sources of one target at a time."""
+    rng, (rows, columns), found = _generator(connector), projection.shape, []
+    for target in range(columns):
+        chances = by_index(connector.index_expression, projection, np.arange(rows), np.full(rows, target))
+        found.append(np.flatnonzero(rng.random(rows) < chances) * columns + target)
+    return _allowed(connector, projection, _from_keys(np.sort(np.concatenate(found)), projection))
+
+
+def _partners(connector: Any, projection: Any, choosers: Any, chosen: Any) -> Iterator[np.ndarray]:
+    """For each cell of one side, its fixed number of partners on the other."""
+    rng, n = _generator(connector), connector.n
+    counts = np.asarray(
+        n.next(choosers.size) if isinstance(n, RandomDistribution) else np.full(choosers.size, n), np.int64
+    )
+    if (counts < 0).any() or connector.allow_self_connections == "NoMutual":
+        raise _refusal(projection, "a fixed number of connections cannot be negative, or 'NoMutual'")
+    _expect(projection, 3.0 * counts.sum())
+    barred = np.full(choosers.size, -1) if connector.allow_self_connections else _same_cell(choosers, chosen)
+    for count, own in zip(counts.tolist(), barred.tolist(), strict=True):
+        choices = chosen.size - (own >= 0)
+        if count and not choices:
+            raise _refusal(projection, "a cell has no partner but itself")
+        if connector.with_replacement or not count:
+            picks = rng.integers(max(choices, 1), size=count)
+        else:
+            # Asked for more than there are, a cell takes them all before it takes any twice.
+            picks = rng.choice(choices, count % choices, replace=False, shuffle=False)
+            picks = (
+                np.concatenate([np.tile(np.arange(choices), count // choices), picks]) if count >= choices else picks
+            )
+        yield picks + (picks >= own) if own >= 0 else picks
+
+
+def fixed_number_pre(connector: Any, projection: Any) -> Iterator[Pairs]:
+    partners = _partners(connector, projection, projection.post, projection.pre)
+    keys = np.concatenate([sources * projection.post.size + target for target, sources in enumerate(partners)])
+    keys.sort()
+    return _from_keys(keys, projection)
+
+
+def fixed_number_post(connector: Any, projection: Any) -> Iterator[Pairs]:
+    partners = _partners(connector, projection, projection.pre, projection.post)
+    keys = np.concatenate([source * projection.post.size + np.sort(targets) for source, targets in enumerate(partners)])
+    return _from_keys(keys, projection)
+
+
+def fixed_total(connector: Any, projection: Any) -> Iterator[Pairs]:
+    rng, (rows, columns) = _generator(connector), projection.shape
+    total = int(connector.n.next() if isinstance(connector.n, RandomDistribution) else connector.n)
+    barred = np.full(rows, -1) if connector.allow_self_connections else _same_cell(projection.pre, projection.post)
+    choices = columns - (barred >= 0)
+    if connector.allow_self_connections == "NoMutual":
+        raise _refusal(projection, "a fixed number of connections cannot be 'NoMutual'")
+    if total > (choices.sum() if not (connector.with_replacement and choices.any()) else total):
+        raise _refusal(projection, f"there are only {choices.sum():,} pairs for {total:,} connections")
+    _expect(projection, total)
+    if not total:
+        return
+    if not connector.with_replacement:
+        keys, ends = np.sort(rng.choice(choices.sum(), total, replace=False, shuffle=False)), np.cumsum(choices)
+        sources = np.searchsorted(ends, keys, side="right")
+        targets = keys - (ends - choices)[sources]
+        yield Pairs(sources, targets + ((barred[sources] >= 0) & (targets >= barred[sources])), {})
+        return
+    counts, each = (
+        rng.multinomial(total, choices / choices.sum()),
+        int(np.clip(CHUNK * rows // total, 1, 2**31 // columns)),
+    )
+    for first in range(0, rows, each):
+        local = np.repeat(np.arange(len(counts[first : first + each]), dtype=np.int32), counts[first : first + each])
+        if connector.allow_self_connections:
+            targets = rng.integers(columns, size=len(local), dtype=np.int32)
+        else:
+            own = barred[first + local]
+            targets = rng.integers(choices[first + local], dtype=np.int32)
+            targets += (own >= 0) & (targets >= own)
+        offsets = local * np.int32(columns)
+        yield Pairs(local + first, np.sort(offsets + targets) - offsets, {})
+
+
+def small_world(connector: Any, projection: Any) -> Iterator[Pairs]:
+    """Cells nearer than `degree` are joined; each connection then moves to a random target with chance `rewiring`."""
+    rng, columns, found = _generator(connector), projection.post.size, [np.empty(0, np.int64)]
+    reach = float(connector.d_expression.removeprefix("d < "))
+    barred = (
+        np.full(projection.pre.size, -1)
+        if connector.allow_self_connections is True
+        else _same_cell(projection.pre, projection.post)
+    )
+    for sources, targets, _ in _allowed(connector, projection, _every_pair(projection)):
+        near = distances(projection, sources, targets) < reach
+        sources, targets = sources[near], targets[near]
+        if connector.n_connections is not None:
+            order = np.lexsort((rng.random(len(sources)), sources))
+            kept = order[np.arange(len(sources)) - np.searchsorted(sources, sources) < connector.n_connections]
+            sources, targets = sources[kept], targets[kept]
+        own = barred[sources]
+        elsewhere = rng.integers(columns - (own >= 0))
+        moved = rng.random(len(sources)) < connector.rewiring
+        found.append(sources * columns + np.where(moved, elsewhere + ((own >= 0) & (elsewhere >= own)), targets))
+    return _from_keys(np.sort(np.concatenate(found)), projection)
+
+
+def from_array(connector: Any, projection: Any) -> Iterator[Pairs]:
+    if np.shape(connector.array) != projection.shape:
+        raise _refusal(projection, f"the array must have shape {projection.shape}, not {np.shape(connector.array)}")
+    sources, targets = (connector.array if sparse.issparse(connector.array) else np.asarray(connector.array)).nonzero()
+    return _from_keys(np.sort(sources.astype(np.int64) * projection.post.size + targets), projection)
+
+
+def clone(connector: Any, projection: Any) -> Iterator[Pairs]:
+    reference = connector.reference_projection
+    if projection.pre != reference.pre or projection.post != reference.post:
+        raise _refusal(projection, f"its two sides must be those of {reference.title}")
+    sources, targets = reference.pairs()
+    return _from_keys(np.unique(sources * projection.post.size + targets), projection)
+
+
+def from_table(table: np.ndarray, names: Any, projection: Any) -> Iterator[Pairs]:
+    if not table.size:
+        return
+    known = {name.lower(): name for name in projection.synapse_type.get_parameter_names()}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise ValueError(
+            f"{projection.title}: {unknown[0]} is not a valid parameter; there are {list(known.values())}."
+        )
+    for column, side, size in zip(table.T, ("source", "target"), projection.shape, strict=False):
+        if len(bad := np.flatnonzero(~((column >= 0) & (column < size) & (column == np.floor(column))))):
+            raise _refusal(
+                projection, f"connection {bad[0] + 1} has {side} index {column[bad[0]]:g}, out of range 0 to {size - 1}"
+            )
+    table = table[
+        np.argsort(table[:, 0].astype(np.int64) * projection.post.size + table[:, 1].astype(np.int64), kind="stable")
+    ]
+    columns = {known[name.lower()]: column.copy() for name, column in zip(names, table.T[2:], strict=True)}
+    yield Pairs(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), columns)
+
+
+def from_list(connector: Any, projection: Any) -> Iterator[Pairs]:
+    try:
+        table = np.asarray(connector.conn_list, float)
+    except (TypeError, ValueError) as error:
+        raise _refusal(projection, f"the list of connections must hold only numbers: {error}") from None
+    return from_table(table, connector.column_names, projection)
+
+
+def from_file(connector: Any, projection: Any) -> Iterator[Pairs]:
+    file = connector.file
+    if isinstance(file, str | os.PathLike) or type(file).__name__ == "StandardTextFile":
+        path = os.fspath(file) if isinstance(file, str | os.PathLike) else file.name
+        try:
+            table, names = read_connections(f"{path}.0" if connector.distributed else path)
+        except FileError as error:
+            raise FileError(f"{projection.title}: {error}") from None
+    else:
+        table, names = np.atleast_2d(np.asarray(file.read(), float)), file.get_metadata().get("columns")
+        names = names and [name for name in names if name not in ("i", "j")]
+    if names is None:
+        if table.size and table.shape[1] not in (2, 4):
+            raise FileError(f"{projection.title}: a file with no header needs 2 columns, or 4 with weight and delay.")
+        names = ("weight", "delay")[: table.shape[1] - 2]
+    return from_table(table, names, projection)
+
+
+def by_its_own_loop(connector: Any, projection: Any) -> Iterator[Pairs]:
+    """Any other connector calls `_convergent_connect`, as on every backend."""
+    projection.collected = []
+    connector.connect(projection)
+    collected, projection.collected = projection.collected, None
+    names = [name for name in (collected[0][2] if collected else ()) if projection.synapse_type.has_parameter(name)]
+    rows = [np.column_stack(np.broadcast_arrays(s, t, *(given[name] for name in names))) for s, t, given in collected]
+    return from_table(np.vstack(rows).astype(float) if rows else np.empty(0), names, projection)
+
+
+METHODS: dict[Callable, Callable[[Any, Any], Iterator[Pairs]]] = {
+    connectors.AllToAllConnector.connect: all_to_all,
+    connectors.OneToOneConnector.connect: one_to_one,
+    connectors.FixedProbabilityConnector.connect: fixed_probability,
+    connectors.DistanceDependentProbabilityConnector.connect: by_distance,
+    connectors.IndexBasedProbabilityConnector.connect: by_indices,
+    connectors.FixedNumberPreConnector.connect: fixed_number_pre,
+    connectors.FixedNumberPostConnector.connect: fixed_number_post,
+    connectors.FixedTotalNumberConnector.connect: fixed_total,
+    connectors.SmallWorldConnector.connect: small_world,
+    connectors.ArrayConnector.connect: from_array,
+    connectors.CloneConnector.connect: clone,
+    connectors.FromListConnector.connect: from_list,
+    connectors.FromFileConnector.connect: from_file,
+}
+
+
+def pairs_of(connector: Any, projection: Any) -> Iterator[Pairs]:
+    return METHODS.get(type(connector).connect, by_its_own_loop)(connector, projection)

@@ -1,0 +1,229 @@
+"""Populations, views and assemblies."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pyNN import common, errors, parameters
+from pyNN.parameters import ArrayParameter, LazyArray, ParameterSpace
+from pyNN.standardmodels import cells
+
+from isocortex.engine.kernels.spike_log import CELL_MASK
+from isocortex.engine.plan import Plan
+from isocortex.memory import require_memory
+from isocortex.pynn import simulator, spike_sources
+from isocortex.pynn.cell_types import NO_COMPARTMENTS
+from isocortex.pynn.groups import Group, Neurons
+from isocortex.pynn.own_types import OwnCells, OwnCellType
+from isocortex.pynn.parameters import check_ranges, per_cell, require
+from isocortex.pynn.recording import Recorder
+
+# PyNN makes a Python object for every cell.
+BYTES_PER_CELL = 600
+SOURCE_GROUPS = {
+    cells.SpikeSourcePoisson: spike_sources.PoissonGroup,
+    cells.SpikeSourceArray: spike_sources.ArrayGroup,
+    cells.SpikeSourcePoissonRefractory: spike_sources.RenewalGroup,
+    cells.SpikeSourceGamma: spike_sources.RenewalGroup,
+    cells.SpikeSourceInhGamma: spike_sources.RenewalGroup,
+}
+
+
+class Assembly(common.Assembly):
+    _simulator = simulator
+
+    @property
+    def receptor_types(self) -> list[str]:
+        first, *others = self.populations
+        return [name for name in first.receptor_types if all(name in other.receptor_types for other in others)]
+
+
+class Members:
+    """What populations and views share. `root` is the population, and `indices` says which of its cells these are."""
+
+    _assembly_class = Assembly
+    root: "Population"
+    indices: np.ndarray
+    size: int
+    celltype: Any
+
+    def _get_view(self, selector: Any, label: str | None = None) -> "PopulationView":
+        return PopulationView(self, selector, label)
+
+    def _unknown(self, name: str, known: Any) -> Exception:
+        return errors.NonExistentParameterError(name, f"{self.root.title}, {type(self.celltype).__name__}", list(known))
+
+    def get(self, parameter_names: str | Sequence[str], gather: bool = False, simplify: bool = True) -> Any:
+        if not isinstance(parameter_names, str):
+            return [self.get(name, gather, simplify) for name in parameter_names]
+        if parameter_names not in self.root.parameters:
+            raise self._unknown(parameter_names, self.root.parameters)
+        values = self.root.parameters[parameter_names][self.indices]
+        return parameters.simplify(values) if simplify else values
+
+    def with_changes(self, changes: dict[str, Any], base: dict[str, np.ndarray] | None = None) -> dict[str, np.ndarray]:
+        """The whole population's parameters as they would be."""
+        root, merged = self.root, dict(base or self.root.parameters)
+        for name, value in changes.items():
+            if name not in merged:
+                raise self._unknown(name, merged)
+            kind = type(merged[name][0]) if merged[name].dtype == object else float
+            values = per_cell(name, value, kind, self.size, root.title)
+            check_ranges({name: values}, root.title, not isinstance(self.celltype, OwnCellType))
+            merged[name] = merged[name].copy()
+            merged[name][self.indices] = values
+        return merged
+
+    def set(self, **changes: Any) -> None:
+        """Takes effect from the next step, with no rebuild."""
+        self.root.adopt(self.with_changes(changes))
+
+    def initialize(self, **initial_values: Any) -> None:
+        """Sets the state now, and what it returns to on `reset`."""
+        root, group = self.root, self.root.group
+        for name, value in initial_values.items():
+            if name not in self.celltype.default_initial_values:
+                raise self._unknown(name, self.celltype.default_initial_values)
+            values = per_cell(name, value, float, self.size, root.title)
+            check_ranges({name: values}, root.title, by_name=False)
+            whole = values
+            if self is not root:
+                whole = np.full(root.size, root.initial_values[name].evaluate())
+                whole[self.indices] = values
+            root.initial_values[name] = LazyArray(parameters.simplify(whole), (root.size,), float)
+            if offset := getattr(self.celltype, "offsets", {}).get(name):
+                # The class's default stands for no adaptation, whatever the cell's own threshold.
+                default = values == self.celltype.default_initial_values[name]
+                values = np.where(default, 0.0, values - root.parameters[offset][self.indices])
+            for position, variable in enumerate(group.variables.get(name, ())):
+                share = 0.0 if position else 1 / getattr(self.celltype, "scales", {}).get(name, 1.0)
+                group.state.write(variable, values * share, self.indices)
+
+    def _set_cell_initial_value(self, cell: Any, variable: str, value: float) -> None:
+        cell.as_view().initialize(**{variable: value})
+
+    def record(
+        self, variables: Any, to_file: Any = None, sampling_interval: float | None = None, locations: Any = None
+    ) -> None:
+        if locations is not None:
+            raise errors.NoModelAvailableError(NO_COMPARTMENTS)
+        recorder = self.root.recorder
+        if variables is None:
+            recorder.reset()
+        else:
+            recorder.record_cells(variables, self.indices, sampling_interval)
+        if to_file is not None and not isinstance(to_file, bool):
+            recorder.file = to_file
+            self.root.group.state.write_on_end.append((self, variables, to_file))
+
+    def get_spikes(self, clear: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The recorded spikes of this segment as arrays, without Neo: indices into these cells, and times in ms.
+
+        `clear` forgets all that the population has recorded, as in `get_data`.
+        """
+        cells, times = self.root.recorder.spikes()
+        if clear:
+            self.root.recorder.clear()
+        if self is self.root:
+            return cells, times
+        local = np.full(self.root.size, -1)
+        local[self.indices] = np.arange(self.size)
+        return local[cells][local[cells] >= 0], times[local[cells] >= 0]
+
+
+class PopulationView(Members, common.PopulationView):
+    def __init__(self, parent: Any, selector: Any, label: str | None = None) -> None:
+        self._simulator = parent._simulator
+        super().__init__(parent, selector.copy() if isinstance(selector, np.ndarray) else selector, label)
+        self.root, self.indices = parent.root, parent.indices[self.mask]
+
+    def _get_cell_initial_value(self, cell: Any, variable: str) -> float:
+        return self.root._get_cell_initial_value(cell, variable)
+
+
+class Population(Members, common.Population):
+    _recorder_class = Recorder
+
+    def __init__(
+        self,
+        size: Any,
+        cellclass: Any,
+        cellparams: dict | None = None,
+        structure: Any = None,
+        initial_values: dict | None = None,
+        label: str | None = None,
+    ) -> None:
+        state = simulator.state
+        self._simulator, self.root = state.session, self
+        cellparams = {} if cellparams is None and isinstance(cellclass, type) else cellparams
+        try:
+            super().__init__(size, cellclass, cellparams, structure, initial_values or {}, label)
+        except BaseException:
+            state.recorders.discard(vars(self).get("recorder"))
+            raise
+        state.populations.append(self)
+        state.id_counter, state.stale = state.id_counter + self.size, True
+
+    @functools.cached_property
+    def title(self) -> str:
+        return f"population {self.label!r}"
+
+    def _create_cells(self) -> None:
+        require(0 < self.size <= CELL_MASK, self.title, f"its size must be from 1 to {CELL_MASK:,}")
+        require_memory(self.size * BYTES_PER_CELL, self.title.capitalize())
+        make_group, first = self._group_class(), self._simulator.state.id_counter
+        self.indices, self._mask_local = np.arange(self.size), np.ones(self.size, bool)
+        self.parameters = self._given_parameters(self.celltype.parameter_space)
+        check_ranges(self.parameters, self.title, not isinstance(self.celltype, OwnCellType))
+        self.group: Group = make_group(self, self.parameters)
+        # The parameters with which the network first ran, by which a checkpoint knows its model.
+        self.original: dict[str, np.ndarray] | None = None
+        self.all_cells = np.fromiter(map(simulator.ID, range(first, first + self.size)), object, self.size)
+        for cell in self.all_cells:
+            vars(cell)["parent"] = self
+
+    def _group_class(self) -> Any:
+        kind = self.celltype
+        if isinstance(kind, OwnCellType) or hasattr(type(kind), "pieces"):
+            return OwnCells if isinstance(kind, OwnCellType) else Neurons
+        for base, group in SOURCE_GROUPS.items():
+            if isinstance(kind, base):
+                return group
+        if isinstance(kind, cells.MultiCompartmentNeuron):
+            raise errors.NoModelAvailableError(f"{self.title}: {NO_COMPARTMENTS}")
+        raise errors.NoModelAvailableError(f"{self.title}: {type(kind).__name__} is not a cell type of isocortex.pynn.")
+
+    def _given_parameters(self, space: ParameterSpace, prefix: str = "") -> dict[str, np.ndarray]:
+        values: dict[str, np.ndarray] = {}
+        for name, value in space.items():
+            if isinstance(value, ParameterSpace):
+                values |= self._given_parameters(value, f"{name}.")
+            elif name not in space.schema:
+                raise self._unknown(name, space.schema)
+            elif name != "locations":
+                kind = space.schema[name] if issubclass(space.schema[name], ArrayParameter) else float
+                values[prefix + name] = per_cell(name, value, kind, self.size, self.title)
+        return values
+
+    @property
+    def local_cells(self) -> np.ndarray:
+        return self.all_cells
+
+    def adopt(self, values: dict[str, np.ndarray]) -> None:
+        self.group.apply(values)
+        self.parameters = values
+
+    def add_to(self, plan: Plan) -> None:
+        self.original = self.original or self.parameters
+        self.group.add_to(plan)
+        self.recorder.add_to(plan)
+
+    def restart(self) -> None:
+        self.group.restart()
+        self.recorder.restart()
+
+
+def pieces_of(cells: Any) -> list[Any]:
+    """The populations and views that make up a population, view or assembly."""
+    return cells.populations if isinstance(cells, common.Assembly) else [cells]
