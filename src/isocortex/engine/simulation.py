@@ -160,6 +160,7 @@ class Simulation:
         return {f"{op.name}/spikes": log.get_state(self.steps) for op, log in self._logs.items()}
 
     def _open_logs(self, saved: Mapping[str, Saved]) -> None:
+        self.machine.refresh_copies()
         self._logs = {
             op: SpikeLog(op, wiring, self.machine.workspace, self.steps, saved.get(f"{op.name}/spikes", {}))
             for op, wiring in self.machine.program.wiring.items()

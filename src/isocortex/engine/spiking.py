@@ -13,10 +13,12 @@ from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Source, Variable, View
 
 FOREVER = 2**62
+GROUP = 128
 
 
 def padded(size: int) -> int:
-    return size + -size % WIDTH
+    """Rows of cells are stored, and split among threads, in whole groups."""
+    return size + -size % (WIDTH if size < GROUP else GROUP)
 
 
 class CellModel(NamedTuple):
@@ -153,10 +155,45 @@ class Plastic(Pathway):
     # Summed weights for the rule to read and keep up: one for each source cell if `by_source`, or else target cell.
     totals: Variable | None = None
     by_source: bool = False
+    # For a paired rule, those of the presynaptic side and then the postsynaptic: see `keep_traces`.
+    traces: tuple["Traces", ...] = ()
 
     @property
     def keeps(self) -> tuple[Variable, ...]:
-        return (self.state,) if self.totals is None else (self.state, self.totals)
+        return (self.state, *([self.totals] if self.totals else []), *(side.values for side in self.traces))
+
+    def side(self, presynaptic: bool) -> "Side":
+        cells, lags, ages = (self.sources, self.delay, self.pre_age) if presynaptic else (self.targets, self.echo, self.post_age)
+        assert lags is not None
+        timings, groups = np.unique(lags.astype(np.int64) << 32 | ages, return_inverse=True)
+        first, count = int(cells.min()), int(cells.max() - cells.min()) + 1
+        return Side(np.column_stack([timings >> 32, timings & 0xFFFFFFFF]), first, count, groups * count + (cells - first))
+
+    def keep_traces(self, earlier: tuple["Traces", ...]) -> None:
+        """Make one trace for each cell, timing and rate of decay that synapses share. `earlier` ones go on if they fit."""
+        for index, name in enumerate(("presynaptic", "postsynaptic")):
+            rates, kinds = np.unique(self.parameters[:, index], return_inverse=True)
+            keys, numbers = np.unique(self.side(index == 0).rows * len(rates) + kinds, return_inverse=True)
+            values = Variable(2 * len(keys), np.zeros(2 * len(keys)), name=f"{self.state.name} {name} traces")
+            if earlier and np.array_equal(earlier[index].numbers, numbers):
+                values = earlier[index].values
+            self.traces += (Traces(values, numbers.astype(np.int32), keys // len(rates), rates[keys % len(rates)]),)
+
+
+class Side(NamedTuple):
+    """One side of plastic synapses, by row: a row is a timing (lag and age) and a cell."""
+
+    timings: np.ndarray
+    first_cell: int
+    cell_count: int
+    rows: np.ndarray  # for each synapse
+
+
+class Traces(NamedTuple):
+    values: Variable
+    numbers: np.ndarray  # for each synapse
+    rows: np.ndarray  # for each trace
+    rates: np.ndarray
 
 
 @dataclass(eq=False, slots=True)

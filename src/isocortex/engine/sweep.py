@@ -24,7 +24,7 @@ WORTH_PROCESSES_SECONDS = 4.0
 
 
 class Trial(NamedTuple):
-    """`starts` replace those of the plan's operations with these numbers, and `values` the initial values of variables."""
+    """`starts` replace those of the operations with these numbers, and `values` variables' initial values."""
 
     seed: int
     starts: dict[int, Callable]

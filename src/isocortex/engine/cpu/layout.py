@@ -74,6 +74,8 @@ class Layout:
         self.stages: defaultdict[int, list[Task]] = defaultdict(list)
         # Per stage: elements whose values are wanted, and the positions they are wanted at.
         self.gathers: defaultdict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
+        # Further places that hold a float64 variable, which tasks keep equal to it.
+        self.copies: list[tuple[Variable, At]] = []
         self.scratch_words = 0
         self.place(np.array([ONE]))
 

@@ -9,13 +9,14 @@ from isocortex.engine.cpu.layout import aligned
 from isocortex.engine.cpu.program import Program
 from isocortex.engine.cpu.schedule import schedule, useful_threads
 from isocortex.engine.cpu.team import Team
-from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS, PAUSE
+from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS, FAULT, PAUSE, STOP
 from isocortex.engine.plan import Variable
 
 CHUNK_SECONDS = 0.02
-TRIAL_SECONDS = 0.002
-# Chunks between trials of the team that is not in use; trials grow rarer while they change nothing.
-FIRST_TRIAL, RAREST_TRIAL = 2, 64
+TRIAL_SECONDS = 0.0004
+# Seconds of running between trials of the team that is not in use; trials grow rarer while they change nothing.
+FIRST_TRIAL, RAREST_TRIAL = 0.002, 0.25
+STEPS_BETWEEN_TRIALS = 50
 TIMED_STEPS = 16
 STEPS_BEFORE_TIMING = 8
 
@@ -47,6 +48,11 @@ class Machine:
     def view(self, variable: Variable) -> np.ndarray:
         return self.program.view(self.workspace, variable)
 
+    def refresh_copies(self) -> None:
+        """After variables have been written from outside."""
+        for variable, offset in self.program.copies:
+            np.ndarray(variable.size, np.float64, self.workspace, offset)[...] = self.view(variable)
+
     def step(self) -> None:
         self.team.run(1)
 
@@ -54,12 +60,13 @@ class Machine:
         """Take at least one step and at most `most`, returning within a few hundredths of a second."""
         if not self._timed and self._steps_taken >= STEPS_BEFORE_TIMING:
             self._rebalance(min(most, TIMED_STEPS))
-        elif self._together.size > 1 and self._until_trial <= 0 and most * self._step_seconds > CHUNK_SECONDS:
+        elif self._together.size > 1 and self._until_trial <= 0 and most > 2 * self._steps_in(TRIAL_SECONDS):
             self._try_other_team()
         else:
-            most = most if self._timed else min(most, STEPS_BEFORE_TIMING)
-            self._step_seconds = self._run(self.team, min(most, self._steps_in(CHUNK_SECONDS)))
-            self._until_trial -= 1
+            seconds = min(CHUNK_SECONDS, max(self._until_trial, FIRST_TRIAL)) if self._together.size > 1 else CHUNK_SECONDS
+            steps = min(most, self._steps_in(seconds), most if self._timed else STEPS_BEFORE_TIMING)
+            self._step_seconds = self._run(self.team, steps)
+            self._until_trial -= steps * self._step_seconds
 
     def time_shares(self) -> dict[str, float]:
         """The share of the cores' working time that each kind of task takes."""
@@ -96,9 +103,13 @@ class Machine:
 
     def _try_other_team(self) -> None:
         other = self._alone if self.team is self._together else self._together
-        seconds = self._run(other, self._steps_in(TRIAL_SECONDS))
+        # The first stretch wakes threads and moves data between caches.
+        for _ in range(2):
+            seconds = self._run(other, self._steps_in(TRIAL_SECONDS))
+            if self.control[[FAULT, STOP, PAUSE]].any():
+                return
         if seconds < self._step_seconds:
             self.team, self._step_seconds, self._trial_gap = other, seconds, FIRST_TRIAL
         else:
             self._trial_gap = min(4 * self._trial_gap, RAREST_TRIAL)
-        self._until_trial = self._trial_gap
+        self._until_trial = max(self._trial_gap, STEPS_BETWEEN_TRIALS * self._step_seconds)

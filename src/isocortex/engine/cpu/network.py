@@ -19,6 +19,7 @@ from isocortex.engine.kernels.spike_log import ENDS
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Variable
 from isocortex.engine.spiking import (
+    GROUP,
     Cells,
     Emitter,
     OwnCell,
@@ -32,7 +33,6 @@ from isocortex.engine.spiking import (
 )
 
 LEAST_NANOSECONDS_PER_LANE = 250
-SMALLEST_BLOCK = 8 * WIDTH
 POISSON_NANOSECONDS, OWN_CELL_NANOSECONDS = 0.25, 4.0
 # The events that a synapse is assumed to carry in a step, for a first guess at the work.
 EVENTS_PER_SYNAPSE = 1e-3
@@ -101,9 +101,9 @@ class Network:
         for op in sorted(emitters, key=lambda op: -costs[op]):
             # Totals by source are changed from every target, so one thread must have them all.
             whole = isinstance(op, Scheduled) or any(getattr(p, "by_source", False) for p in self._traffic[op].incoming)
-            count = 1 if whole else int(np.clip(op.size // SMALLEST_BLOCK, 1, len(loads)))
+            count = 1 if whole else int(np.clip(op.size // GROUP, 1, len(loads)))
             lanes = np.sort(np.argsort(loads, kind="stable")[:count])
-            cuts = [min(op.size, padded(op.size * part // count)) for part in range(count + 1)]
+            cuts = [min(op.size, -(-op.size // GROUP) * part // count * GROUP) for part in range(count + 1)]
             self._traffic[op].blocks = [Block(int(lane), *cuts[at : at + 2]) for at, lane in enumerate(lanes)]
             loads[lanes] += costs[op] / count
 

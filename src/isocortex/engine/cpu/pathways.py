@@ -1,21 +1,26 @@
 """The tasks that carry a pathway's spikes into each block of its target."""
 
 import functools
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import CONTROL, At, Layout
-from isocortex.engine.kernels.delivery import deliver_kernel, deliver_rows
+from isocortex.engine.cpu.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
+from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
 from isocortex.engine.kernels.plasticity import plastic_kernel
-from isocortex.engine.spiking import FOREVER, Pathway, Plastic, Poisson, SharedKernel, Synapses, padded
+from isocortex.engine.spiking import FOREVER, GROUP, Pathway, Plastic, Poisson, SharedKernel, Side, Synapses, Traces, padded
 from isocortex.memory import require_memory
 
 # A target's ring holds at most this many values for a receptor. Delays that differ by more are taken in bands.
 RING_VALUES = 1 << 23
 MOST_SLOTS = 1024
+# From this share of all pairs, a bit for each pair is smaller and faster than a list.
+LEAST_BIT_DENSITY = 1 / 32
+BITS_AT_ONCE = 1 << 20
+DECAY_TABLE_STEPS = 1 << 14
 
 
 class Block(NamedTuple):
@@ -114,10 +119,56 @@ def _bands(op: Synapses) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarr
         )
 
 
+def _bit_rows(op: Synapses) -> np.ndarray | None:
+    """One bit for each pair of source and target; None if some pair has two synapses."""
+    count, width = len(op.starts) - 1, padded(op.target.size)
+    rows, each = aligned_zeros((count, width // 8), np.uint8), max(1, BITS_AT_ONCE // width)
+    for first in range(0, count, each):
+        starts = op.starts[first : first + each + 1]
+        joined = np.zeros((len(starts) - 1) * width, bool)
+        joined[np.repeat(np.arange(0, len(joined), width), np.diff(starts)) + op.entries[starts[0] : starts[-1]]] = True
+        if np.count_nonzero(joined) < starts[-1] - starts[0]:
+            return None
+        rows[first : first + each] = np.packbits(joined, bitorder="little").reshape(-1, width // 8)
+    return rows
+
+
+def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: At) -> bool:
+    """Says whether the synapses are dense and plain enough. Blocks begin at whole groups of bits."""
+    count = len(op.starts) - 1
+    dense = op.target.size >= GROUP and len(op.entries) >= LEAST_BIT_DENSITY * count * op.target.size
+    if not dense or sys.byteorder != "little" or (rows := _bit_rows(op)) is None:
+        return False
+    for block in blocks:
+        own = rows[:, block.first // 8 : (block.end + -block.end % GROUP) // 8]
+        layout.add(
+            stage,
+            deliver_bits,
+            "Synapses",
+            10 + 3e-5 * count * block.size,
+            inbox.dtype,
+            lane=block.lane,
+            headers=headers,
+            lag=op.shortest,
+            since=op.since,
+            until=op.until,
+            first_source=op.first_source,
+            source_count=count,
+            rows=aligned(own, np.uint8),
+            row_words=own.shape[1] // 8,
+            weights=op.weights,
+            first=block.first,
+            **inbox.words(op.receptor),
+        )
+    return True
+
+
 @add_pathway.register
 def _rows(
     op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: tuple[At, At], blame: int
 ) -> None:
+    if len(op.weights) == 1 and op.shortest == op.longest and _add_bit_rows(op, layout, stage, blocks, inbox, headers[0]):
+        return
     for lag, starts, entries, weights in _bands(op):
         inner = [_first_at_or_after(starts, entries, padded(op.target.size), block.first) for block in blocks[1:]]
         for block, begins, ends in zip(blocks, [starts[:-1], *inner], [*inner, starts[1:]], strict=True):
@@ -156,21 +207,37 @@ def _shared_kernel(
         layout.add(stage, deliver_kernel, "Synapses", cost, inbox.dtype, **words)
 
 
-def _index(op: Plastic, chosen: np.ndarray, cells: np.ndarray, lags: np.ndarray, ages: np.ndarray) -> dict[str, Any]:
-    """Look-up tables from a group of like timing and a spiking cell to the chosen synapses that it reaches."""
-    cells = cells[chosen]
-    timings, groups = np.unique(lags[chosen].astype(np.int64) << 32 | ages[chosen], return_inverse=True)
-    first, count = int(cells.min()), int(cells.max() - cells.min()) + 1
-    require_memory(24 * len(timings) * count, f"Indexing plastic synapses of {op.title}", "Use fewer different delays.")
-    keys = groups * count + (cells - first)
-    order = chosen[np.argsort(keys, kind="stable")]
+def _index(op: Plastic, side: Side, chosen: np.ndarray, other: Traces | None) -> dict[str, Any]:
+    """Look-up tables from a timing and a spiking cell to the chosen synapses that it reaches."""
+    rows = len(side.timings) * side.cell_count
+    require_memory(32 * rows, f"Indexing the plastic synapses of {op.title}", "Use fewer different delays.")
+    order = chosen[np.argsort(side.rows[chosen], kind="stable")]
     return {
-        "group_count": len(timings),
-        "groups": np.column_stack([timings >> 32, timings & 0xFFFFFFFF]),
-        "first_cell": first,
-        "cell_count": count,
-        "starts": np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=len(timings) * count))]),
-        "synapses": np.column_stack([order, op.targets[order]]).astype(np.int32),
+        "group_count": len(side.timings),
+        "groups": side.timings,
+        "first_cell": side.first_cell,
+        "cell_count": side.cell_count,
+        "starts": np.concatenate([[0], np.cumsum(np.bincount(side.rows[chosen], minlength=rows))]),
+        "synapses": np.column_stack([order, op.targets[order], other.numbers[order] if other else order]).astype(np.int32),
+    }
+
+
+def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], block: Block | None) -> dict[str, Any]:
+    """With a block, only its own cells' traces are kept up."""
+    counts = np.bincount(own.rows, minlength=len(side.timings) * side.cell_count)
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    ends, cells = starts[1:], side.first_cell + np.arange(len(counts)) % side.cell_count
+    if block is not None:
+        ends = np.where((cells >= block.first) & (cells < block.end), ends, starts[:-1])
+    table = np.exp(-other.rates[0] * np.arange(DECAY_TABLE_STEPS * (other.rates == other.rates[0]).all()))
+    return {
+        "trace_cuts": np.column_stack([starts[:-1], ends]),
+        "traces": places[0],
+        "rates": own.rates,
+        "other_traces": places[1],
+        "other_rates": other.rates,
+        "table": table,
+        "table_size": len(table),
     }
 
 
@@ -192,13 +259,21 @@ def _plastic(
         "stream": zlib.crc32(op.state.name.encode()),
         "blame": blame,
     }
+    words |= dict.fromkeys(("trace_cuts", "traces", "rates", "other_traces", "other_rates", "table", "table_size"), 0)
     # Postsynaptic spikes go first: they belong to the same moment as the presynaptic ones, or an earlier one.
-    sides: list[tuple] = [(True, headers[0], op.sources, op.delay, op.pre_age)]
-    if op.echo is not None:
-        sides.insert(0, (False, headers[1], op.targets, op.echo, op.post_age))
+    sides = {presynaptic: op.side(presynaptic) for presynaptic in ((True,) if op.echo is None else (False, True))}
+    places = [At(layout.places[side.values].offset) for side in op.traces]
     for block in blocks:
         chosen = np.flatnonzero((op.targets >= block.first) & (op.targets < block.end))
-        for presynaptic, log, cells, lags, ages in sides if len(chosen) else ():
-            kernel, index = plastic_kernel(op.rule, presynaptic), _index(op, chosen, cells, lags, ages)
-            cost = 10 + 5e-3 * len(chosen)
-            layout.add(stage, kernel, "Learning", cost, inbox.dtype, lane=block.lane, headers=log, **words, **index)
+        for presynaptic, side in sides.items() if len(chosen) else ():
+            own, other = (0, 1) if presynaptic else (1, 0)
+            words |= _index(op, side, chosen, op.traces[other] if op.traces else None)
+            if op.traces:
+                pair = places[own], places[other]
+                words |= _trace_words(side, op.traces[own], op.traces[other], pair, None if presynaptic else block)
+            kernel, cost = plastic_kernel(op.rule, presynaptic), 10 + 3e-3 * len(chosen)
+            layout.add(stage, kernel, "Learning", cost, inbox.dtype, lane=block.lane, headers=headers[own], **words)
+        if op.traces and len(chosen) and block is not blocks[-1]:
+            # Every block hears every presynaptic spike, so each keeps those traces for itself.
+            places[0] = at(layout.reserve(op.traces[0].values.size))
+            layout.copies.append((op.traces[0].values, places[0]))

@@ -61,7 +61,7 @@ class Program:
         self._add_gathers()
 
         self.stages = [layout.stages[stage] for stage in sorted(layout.stages)]
-        self.scratch_words = layout.scratch_words
+        self.scratch_words, self.copies = layout.scratch_words, layout.copies
         self._encode_arguments()
         self._first, self._position, self._places = system.first, layout.position, layout.places
         self._is_sum = system.is_sum

@@ -5,11 +5,12 @@ Each target's sum is taken in the order of source cells, however the cells are s
 
 from isocortex.engine.kernels.spike_log import BLOCKS, CELL_MASK, spikes_of
 from isocortex.engine.native.kernel import Kernel
-from isocortex.engine.native.lanes import WIDTH, Ints, Longs, Reals, advance, inlined, prefetch
+from isocortex.engine.native.lanes import WIDTH, Ints, Lanes, Longs, Reals, advance, inlined, lanes_set, like, load_each, prefetch, store_each, where
 
 # A row's first lines are asked for this many spikes ahead. The processor then follows a long row by itself.
 SPIKES_AHEAD = 2
 PREFETCHED_ENTRIES = 8 * WIDTH
+SPIKES_AT_ONCE = 128
 
 
 @inlined
@@ -64,6 +65,55 @@ def deliver_rows(
                 weight = weights[0]
                 for at in range(begin, end):
                     arriving[entries[at]] += weight
+
+
+@inlined
+def _add_where(sums: tuple, word: int, weight: Lanes) -> tuple:
+    a, b, c, d = sums
+    a, b = where(lanes_set(word), a + weight, a), where(lanes_set(word >> WIDTH), b + weight, b)
+    return a, b, where(lanes_set(word >> 2 * WIDTH), c + weight, c), where(lanes_set(word >> 3 * WIDTH), d + weight, d)
+
+
+@Kernel
+def deliver_bits(
+    step: int,
+    scratch: Longs,
+    headers: Longs,
+    lag: int,
+    since: int,
+    until: int,
+    first_source: int,
+    source_count: int,
+    rows: Longs,  # per source: one bit for each target from `first` on
+    row_words: int,
+    weights: Reals,
+    first: int,
+    ring: Reals,
+    slots: int,
+    stride: int,
+) -> None:
+    """For dense synapses of one weight. The sums stay in registers while many spikes are added to them."""
+    if not since <= step - lag <= until:
+        return
+    arriving, weight = advance(ring, step % slots * stride + first), like(weights[0], ring)
+    for block in range(headers[BLOCKS]):
+        spikes, count = spikes_of(headers, block, step - lag)
+        for batch in range(0, count, SPIKES_AT_ONCE):
+            found = 0
+            for index in range(batch, min(batch + SPIKES_AT_ONCE, count)):
+                row = (spikes[index] & CELL_MASK) - first_source
+                if 0 <= row < source_count:
+                    scratch[found] = row * row_words
+                    prefetch(rows, row * row_words)
+                    found += 1
+            for word in range(0, row_words if found else 0, 2):
+                low, high = load_each(arriving, 64 * word, WIDTH, 4), load_each(arriving, 64 * word + 64, WIDTH, 4)
+                for index in range(found):
+                    at = scratch[index] + word
+                    prefetch(rows, at + 16)
+                    low, high = _add_where(low, rows[at], weight), _add_where(high, rows[at + 1], weight)
+                store_each(arriving, 64 * word, WIDTH, low)
+                store_each(arriving, 64 * word + 64, WIDTH, high)
 
 
 @Kernel

@@ -23,9 +23,9 @@ from isocortex.engine.native.lanes import (
 )
 
 # (1 - exp(-x)) / x, which needs no exponential while the step is short beside the membrane's time constant.
-RELAXATION_DOUBLE = tuple((-1) ** order / math.factorial(order + 1) for order in range(10))
-RELAXATION_SINGLE = RELAXATION_DOUBLE[:5]
-SHORT = 0.125
+RELAXATION_DOUBLE = tuple((-1) ** order / math.factorial(order + 1) for order in range(14))
+RELAXATION_SINGLE = RELAXATION_DOUBLE[:7]
+SHORT = 0.5
 MOST_SUBSTEPS = 10_000
 MOST_SPIKES_PER_STEP = 16
 
@@ -203,7 +203,8 @@ E3, E3_25, E8, E0_25 = math.exp(3), math.exp(3.25), math.exp(8), math.exp(0.25)
 
 
 @inlined
-def _traub_slopes(state: Values, coefficients: Values, drive: Values) -> tuple[Values, Lanes]:
+def _traub(state: Values, coefficients: Values, drive: Values) -> tuple[Values, Values]:
+    """Each value's slope, and the rate at which it is relaxing."""
     rest, leak, charging, offset, dt, shift, sodium, sodium_reversal, potassium, potassium_reversal = coefficients[:10]
     v, m, h, n = state
     above = minimum(maximum(v - shift, -150.0), 250.0)
@@ -219,29 +220,53 @@ def _traub_slopes(state: Values, coefficients: Values, drive: Values) -> tuple[V
     open_sodium, open_potassium = sodium * (m * m) * (m * h), potassium * (n * n) * (n * n)
     current = open_sodium * (sodium_reversal - v) + open_potassium * (potassium_reversal - v)
     rise = charging * (current + leak * (rest - v) + offset + drive[1] - drive[0] * v)
-    gates = dt * (m_opens - (m_opens + m_closes) * m), dt * (h_opens - (h_opens + h_closes) * h)
-    stiffness = maximum(
-        charging * (open_sodium + open_potassium + leak + drive[0]), dt * (m_opens + m_closes + h_opens)
-    )
-    pace = maximum(stiffness * (1 / 2.2), abs(rise) * (1 / 12))
-    return (rise, gates[0], gates[1], dt * (n_opens - (n_opens + n_closes) * n)), pace
+    m_rate, h_rate, n_rate = dt * (m_opens + m_closes), dt * (h_opens + h_closes), dt * (n_opens + n_closes)
+    slopes = rise, dt * m_opens - m_rate * m, dt * h_opens - h_rate * h, dt * n_opens - n_rate * n
+    return slopes, (charging * (open_sodium + open_potassium + leak + drive[0]), m_rate, h_rate, n_rate)
+
+
+@inlined
+def _traub_slopes(state: Values, coefficients: Values, drive: Values) -> tuple[Values, Lanes]:
+    slopes, rates = _traub(state, coefficients, drive)
+    return slopes, maximum(maximum(rates[0], maximum(rates[1], rates[2])) * (1 / 2.2), abs(slopes[0]) * (1 / 12))
 
 
 _traub_substep = _substep(_traub_slopes)
 
 
 @inlined
+def _after_peak(before: Values, values: Values, coefficients: Values) -> Stepped:
+    """A spike is the first fall of the potential from 30 mV above the kinetics' shift."""
+    v = values[0]
+    spiked = (before[1] <= 0.0) & (v >= coefficients[5] + 30.0) & (before[0] > v)
+    refractory = where(spiked, coefficients[10], maximum(before[1] - 1.0, 0.0))
+    return where(spiked, like(1.0, v), 0.0), (v, refractory, values[1], values[2], values[3])
+
+
+@inlined
+def _relaxed(value: Lanes, slope: Lanes, rate: Lanes) -> Lanes:
+    return value - slope * expm1(-rate) / maximum(rate, 1e-20)
+
+
+@inlined
+def hodgkin_huxley_euler(state: Values, coefficients: Values, drive: Values, draw: Lanes) -> Stepped:
+    """By one step of the exponential Euler method, which is only of first order."""
+    v, m, h, n = state[0], state[2], state[3], state[4]
+    slopes, rates = _traub((v, m, h, n), coefficients, (drive[1], drive[4]))
+    v, m = _relaxed(v, slopes[0], rates[0]), _relaxed(m, slopes[1], rates[1])
+    return _after_peak(state, (v, m, _relaxed(h, slopes[2], rates[2]), _relaxed(n, slopes[3], rates[3])), coefficients)
+
+
+@inlined
 def hodgkin_huxley(state: Values, coefficients: Values, drive: Values, draw: Lanes) -> Stepped:
-    """Traub and Miles's kinetics. A spike is the first fall of the potential from 30 mV above the kinetics' shift."""
+    """Traub and Miles's kinetics."""
     values, time = (state[0], state[2], state[3], state[4]), like(0.0, state[0])
     for _ in range(MOST_SUBSTEPS):
         values, time = _traub_substep(values, time, coefficients, drive)
         if not bits(time < 1.0):
             break
     v = where(time < 1.0, math.nan, values[0])
-    spiked = (state[1] <= 0.0) & (v >= coefficients[5] + 30.0) & (state[0] > v)
-    refractory = where(spiked, coefficients[10], maximum(state[1] - 1.0, 0.0))
-    return where(spiked, like(1.0, v), 0.0), (v, refractory, values[1], values[2], values[3])
+    return _after_peak(state, (v, values[1], values[2], values[3]), coefficients)
 
 
 _STATE = ("v", "refractory")
@@ -261,5 +286,6 @@ MEMBRANES = {
         Membrane(fatiguing, ("activation", "fatigue", "elapsed"), _FATIGUE, 0.3),
         Membrane(adaptive_exponential, (*_STATE, "w"), _PASSIVE + _ADAPTIVE, 3.0, MOST_SPIKES_PER_STEP),
         Membrane(hodgkin_huxley, (*_STATE, "m", "h", "n"), _PASSIVE + _TRAUB, 10.0),
+        Membrane(hodgkin_huxley_euler, (*_STATE, "m", "h", "n"), _PASSIVE + _TRAUB, 2.0),
     )
 }

@@ -25,6 +25,8 @@ class Rule(NamedTuple):
     after: Callable[..., None]
     state: tuple[str, ...]
     parameters: tuple[str, ...]
+    # In place of the time it is given the trace of the other side's spikes. Its first parameters are the traces' decay.
+    paired: bool = False
 
 
 @inlined
@@ -89,19 +91,6 @@ def _trace(s: Doubles, at: int, rate: float, time: float) -> float:
 
 
 @inlined
-def _mark_pre(s: Doubles, p: Doubles, time: float) -> float:
-    """Add a spike to the presynaptic trace, and give the other trace without any spike of this very moment."""
-    s[1], s[2] = _trace(s, 1, p[0], time) + 1.0, time
-    return _trace(s, 3, p[1], time) - (s[4] == time and s[3] >= 1.0)
-
-
-@inlined
-def _mark_post(s: Doubles, p: Doubles, time: float) -> float:
-    s[3], s[4] = _trace(s, 3, p[1], time) + 1.0, time
-    return _trace(s, 1, p[0], time)
-
-
-@inlined
 def _bounded(weight: float, p: Doubles) -> float:
     return min(max(weight, min(p[2], p[3])), max(p[2], p[3]))
 
@@ -112,27 +101,27 @@ def _power(base: float, exponent: float) -> float:
 
 
 @inlined
-def _depress(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> float:
+def _depress(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> float:
     """Pair-based STDP over all pairs, with the weight dependence of Gütig et al. (2003)."""
-    s[0] = _bounded(s[0] - p[5] * p[3] * _power((s[0] - p[2]) / p[3], p[7]) * _mark_pre(s, p, time), p)
+    s[0] = _bounded(s[0] - p[5] * p[3] * _power((s[0] - p[2]) / p[3], p[7]) * trace, p)
     return s[0]
 
 
 @inlined
-def _potentiate(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> None:
-    s[0] = _bounded(s[0] + p[4] * p[3] * _power((p[3] - s[0]) / p[3], p[6]) * _mark_post(s, p, time), p)
+def _potentiate(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> None:
+    s[0] = _bounded(s[0] + p[4] * p[3] * _power((p[3] - s[0]) / p[3], p[6]) * trace, p)
 
 
 @inlined
-def _balance_before(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> float:
+def _balance_before(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> float:
     """Vogels et al. (2011)."""
-    s[0] = _bounded(s[0] + p[4] * (_mark_pre(s, p, time) - p[5]), p)
+    s[0] = _bounded(s[0] + p[4] * (trace - p[5]), p)
     return s[0]
 
 
 @inlined
-def _balance_after(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> None:
-    s[0] = _bounded(s[0] + p[4] * _mark_post(s, p, time), p)
+def _balance_after(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> None:
+    s[0] = _bounded(s[0] + p[4] * trace, p)
 
 
 @inlined
@@ -172,15 +161,14 @@ def _own_after(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) ->
 
 _USE = ("weight", "last", "u")
 _RESOURCES = ("U", "recovery", "unfacilitation")
-_TRACES = ("weight", "pre_trace", "pre_time", "post_trace", "post_time")
 _PAIRS = ("pre_decay", "post_decay", "w_min", "w_max")
 
 RULES = {
     "bernoulli": Rule(_bernoulli, _ignore, ("weight",), ("p",)),
     "tsodyks": Rule(_tsodyks, _ignore, (*_USE, "active", "inactive"), (*_RESOURCES, "inactivation")),
     "quantal": Rule(_quantal, _ignore, (*_USE, "empty"), (*_RESOURCES, "n")),
-    "stdp": Rule(_depress, _potentiate, _TRACES, (*_PAIRS, "A_plus", "A_minus", "mu_plus", "mu_minus")),
-    "vogels": Rule(_balance_before, _balance_after, _TRACES, (*_PAIRS, "eta", "depression")),
+    "stdp": Rule(_depress, _potentiate, ("weight",), (*_PAIRS, "A_plus", "A_minus", "mu_plus", "mu_minus"), True),
+    "vogels": Rule(_balance_before, _balance_after, ("weight",), (*_PAIRS, "eta", "depression"), True),
     "compensatory": Rule(_compensate, _note_post, ("weight", "last_post"), ("window", "rate", "target", "w_max")),
     "binding": Rule(
         _bind, _note_post, ("weight", "last_post", "added", "last"), ("window", "increment", "w_max", "decay")
@@ -189,9 +177,17 @@ RULES = {
 }
 
 
+@inlined
+def _decayed(traces: Doubles, trace: int, rates: Doubles, table: Doubles, table_size: int, time: float) -> float:
+    """A trace is a value and its time. Where all have one rate, a table holds their decay over recent times."""
+    elapsed = time - traces[2 * trace + 1]
+    decay = table[int(elapsed)] if 0.0 <= elapsed < table_size else math.exp(-elapsed * rates[trace])
+    return traces[2 * trace] * decay
+
+
 @functools.cache
 def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
-    before, after = RULES[rule][:2]
+    before, after, _, _, paired = RULES[rule]
 
     def plastic(
         step: int,
@@ -205,7 +201,14 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
         first_cell: int,
         cell_count: int,
         starts: Longs,  # by group and spiking cell, into `synapses`
-        synapses: Ints,  # per entry: the synapse, and its target
+        synapses: Ints,  # per entry: the synapse, its target, and its trace on the other side
+        trace_cuts: Longs,  # likewise: where this side's traces begin and end
+        traces: Doubles,
+        rates: Doubles,
+        other_traces: Doubles,
+        other_rates: Doubles,
+        table: Doubles,
+        table_size: int,
         state: Doubles,
         state_stride: int,
         parameters: Doubles,
@@ -230,25 +233,32 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
                     cell = spikes[index] & CELL_MASK
                     if not first_cell <= cell < first_cell + cell_count:
                         continue
-                    row = advance(starts, group * cell_count + cell - first_cell)
-                    for entry in range(row[0], min(row[0] + SYNAPSES_AHEAD, row[1])):
-                        prefetch(state, synapses[2 * entry] * state_stride)
-                    for entry in range(row[0], row[1]):
-                        prefetch(state, synapses[2 * min(entry + SYNAPSES_AHEAD, row[1] - 1)] * state_stride)
-                        synapse, target = synapses[2 * entry] + 0, synapses[2 * entry + 1] + 0
-                        own, given = (
-                            advance(state, synapse * state_stride),
-                            advance(parameters, synapse * parameter_stride),
-                        )
+                    row = group * cell_count + cell - first_cell
+                    first, end = starts[row], starts[row + 1]
+                    for entry in range(first, min(first + SYNAPSES_AHEAD, end)):
+                        prefetch(state, synapses[3 * entry] * state_stride)
+                    for entry in range(first, end):
+                        prefetch(state, synapses[3 * min(entry + SYNAPSES_AHEAD, end - 1)] * state_stride)
+                        synapse, target, other = synapses[3 * entry], synapses[3 * entry + 1], synapses[3 * entry + 2]
+                        own, given = advance(state, synapse * state_stride), advance(parameters, synapse * parameter_stride)
                         total = advance(totals, cell * totals_by_source + target * totals_by_target)
-                        key = step_key + synapse + (repeats << 40)
+                        key, cue = step_key + synapse + (repeats << 40), time
+                        if paired:
+                            cue = _decayed(other_traces, other, other_rates, table, table_size, time)
+                            # Spikes that meet at the synapse do not pair.
+                            if presynaptic and other_traces[2 * other + 1] == time and cue >= 1.0:
+                                cue -= 1.0
                         if presynaptic:
-                            passed = before(own, given, time, key, total)
+                            passed = before(own, given, cue, key, total)
                             arriving[target] += passed
                         else:
-                            after(own, given, time, key, total)
+                            after(own, given, cue, key, total)
                             passed = own[0]
                         if passed - passed != 0.0:
                             control[FAULT] = blame
+                    if paired:
+                        for trace in range(trace_cuts[2 * row], trace_cuts[2 * row + 1]):
+                            traces[2 * trace] = _decayed(traces, trace, rates, table, 0, time) + 1.0
+                            traces[2 * trace + 1] = time
 
     return Kernel(plastic, f"{rule}_{'before' if presynaptic else 'after'}")

@@ -136,6 +136,11 @@ def bits(condition: Lanes) -> int:
     return sum(1 << int(lane) for lane in np.flatnonzero(condition))
 
 
+def lanes_set(word: int) -> Lanes:
+    """The inverse of `bits`, for the lowest bits of the word."""
+    return (word >> np.arange(WIDTH)) & 1 == 1
+
+
 def count_bits(word: int) -> int:
     return word.bit_count()
 

@@ -299,6 +299,11 @@ def _bits(site: Site) -> ir.Value:
     return site.builder.zext(site.builder.bitcast(site.values[0], ir.IntType(WIDTH)), I64)
 
 
+@word(lanes.lanes_set, returning(MASK))
+def _lanes_set(site: Site) -> ir.Value:
+    return site.builder.bitcast(site.builder.trunc(site.integer(0), ir.IntType(WIDTH)), site.vector(MASK))
+
+
 @word(lanes.count_bits, returning(types.int64))
 def _count_bits(site: Site) -> ir.Value:
     return site.builder.ctpop(site.integer(0))
