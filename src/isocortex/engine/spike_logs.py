@@ -5,7 +5,18 @@ import numpy as np
 from isocortex.engine.cpu.network import Wiring
 from isocortex.engine.kernels import spike_log
 from isocortex.engine.kernels.membranes import MEMBRANES
-from isocortex.engine.kernels.spike_log import CELL_BITS, CELL_MASK, ENDS, LIMIT, LOG, STEP_MASK
+from isocortex.engine.kernels.spike_log import (
+    CELL_BITS,
+    CELL_MASK,
+    COUNT,
+    END,
+    LIMIT,
+    LOG,
+    NOT_COPIED,
+    NOTE_WORDS,
+    NOTES,
+    STEP_MASK,
+)
 from isocortex.engine.plan import Saved
 from isocortex.engine.recording import Recording
 from isocortex.engine.spiking import CellModel, Cells, Emitter, Poisson, row_count
@@ -26,10 +37,11 @@ def _most_spikes(op: Emitter) -> int:
 class BlockLog:
     def __init__(self, header: np.ndarray, depth: int, step: int, entries: np.ndarray, reserve: int) -> None:
         self._header, self._depth, self._reserve = header, depth, reserve
+        self._notes = header[NOTES : header[spike_log.SPACING]].reshape(-1, header[NOTE_WORDS])
         self._start_with(entries, step)
 
     def end(self, step: int) -> int:
-        return self._header.item(ENDS + (step & self._header.item(STEP_MASK)))
+        return self._notes.item(step % len(self._notes), END)
 
     def recent(self, step: int) -> np.ndarray:
         """The spikes that synapses may still read."""
@@ -59,7 +71,8 @@ class BlockLog:
         self._entries, self._taken = np.empty(limit + self._reserve, np.int64), len(entries)
         self._entries[: len(entries)] = entries
         steps = np.arange(step - header[STEP_MASK], step + 1)
-        header[ENDS + (steps & header[STEP_MASK])] = np.searchsorted(entries, (steps + 1) << CELL_BITS)
+        self._notes[steps % len(self._notes), END] = np.searchsorted(entries, (steps + 1) << CELL_BITS)
+        self._notes[:, COUNT] = NOT_COPIED
         header[LOG], header[LIMIT] = self._entries.ctypes.data, limit
 
 
@@ -73,11 +86,12 @@ class SpikeLog:
         )
         for position, block in zip(wiring.headers, wiring.blocks, strict=True):
             header = workspace.view(np.int64)[position:]
-            header[STEP_MASK], header[spike_log.SPACING] = wiring.spacing - ENDS - 1, wiring.spacing
+            header[STEP_MASK], header[spike_log.SPACING] = wiring.notes - 1, NOTES + wiring.notes * wiring.note_words
+            header[NOTE_WORDS] = wiring.note_words
             header[spike_log.BLOCKS] = len(wiring.blocks)
             own = entries[((entries & CELL_MASK) >= block.first) & ((entries & CELL_MASK) < block.end)]
             self._blocks.append(BlockLog(header, wiring.depth, step, own, _most_spikes(op) // op.size * block.size))
-        if wiring.inbox is not None:
+        if wiring.inbox is not None and not wiring.inbox.is_state:
             self._ring = np.ndarray(wiring.inbox.shape, wiring.inbox.dtype, workspace, wiring.inbox.offset)[
                 ..., : op.size
             ]

@@ -163,11 +163,15 @@ class Plastic(Pathway):
         return (self.state, *([self.totals] if self.totals else []), *(side.values for side in self.traces))
 
     def side(self, presynaptic: bool) -> "Side":
-        cells, lags, ages = (self.sources, self.delay, self.pre_age) if presynaptic else (self.targets, self.echo, self.post_age)
+        cells, lags, ages = (
+            (self.sources, self.delay, self.pre_age) if presynaptic else (self.targets, self.echo, self.post_age)
+        )
         assert lags is not None
         timings, groups = np.unique(lags.astype(np.int64) << 32 | ages, return_inverse=True)
         first, count = int(cells.min()), int(cells.max() - cells.min()) + 1
-        return Side(np.column_stack([timings >> 32, timings & 0xFFFFFFFF]), first, count, groups * count + (cells - first))
+        return Side(
+            np.column_stack([timings >> 32, timings & 0xFFFFFFFF]), first, count, groups * count + (cells - first)
+        )
 
     def keep_traces(self, earlier: tuple["Traces", ...]) -> None:
         """Make one trace for each cell, timing and rate of decay that synapses share. `earlier` ones go on if they fit."""

@@ -63,7 +63,9 @@ class Machine:
         elif self._together.size > 1 and self._until_trial <= 0 and most > 2 * self._steps_in(TRIAL_SECONDS):
             self._try_other_team()
         else:
-            seconds = min(CHUNK_SECONDS, max(self._until_trial, FIRST_TRIAL)) if self._together.size > 1 else CHUNK_SECONDS
+            seconds = (
+                min(CHUNK_SECONDS, max(self._until_trial, FIRST_TRIAL)) if self._together.size > 1 else CHUNK_SECONDS
+            )
             steps = min(most, self._steps_in(seconds), most if self._timed else STEPS_BEFORE_TIMING)
             self._step_seconds = self._run(self.team, steps)
             self._until_trial -= steps * self._step_seconds

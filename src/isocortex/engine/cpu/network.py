@@ -15,7 +15,8 @@ from isocortex.engine.cpu.layout import CONTROL, WORD_BYTES, At, Layout, Place, 
 from isocortex.engine.cpu.pathways import Block, Inbox, add_pathway, history_needed, is_one_to_one, slots_needed
 from isocortex.engine.kernels import cells as kernels
 from isocortex.engine.kernels.membranes import MEMBRANES
-from isocortex.engine.kernels.spike_log import ENDS
+from isocortex.engine.kernels.receptors import PARTS
+from isocortex.engine.kernels.spike_log import NOTES, fetch_notes
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Variable
 from isocortex.engine.spiking import (
@@ -36,6 +37,7 @@ LEAST_NANOSECONDS_PER_LANE = 250
 POISSON_NANOSECONDS, OWN_CELL_NANOSECONDS = 0.25, 4.0
 # The events that a synapse is assumed to carry in a step, for a first guess at the work.
 EVENTS_PER_SYNAPSE = 1e-3
+FEWEST_NOTES, MOST_LONG_NOTES = 8, 1024
 
 
 class Wiring(NamedTuple):
@@ -43,7 +45,8 @@ class Wiring(NamedTuple):
 
     blocks: list[Block]
     headers: list[int]
-    spacing: int
+    notes: int
+    note_words: int
     depth: int
     inbox: Inbox | None
 
@@ -60,6 +63,17 @@ def _nanoseconds(op: Emitter) -> float:
     if not isinstance(op, Cells):
         return POISSON_NANOSECONDS * isinstance(op, Poisson)
     return OWN_CELL_NANOSECONDS if isinstance(op.model, OwnCell) else MEMBRANES[op.model.membrane].nanoseconds
+
+
+def _receiving_rows(op: Cells) -> tuple[int, ...]:
+    """For each receptor, the row of state that its input is simply added to; nothing unless all have one."""
+    if isinstance(op.model, OwnCell):
+        return ()
+    parts = [PARTS[name] for name in op.model.parts]
+    rows = np.cumsum([0, *(part.state_count for part in parts)]).tolist()
+    return tuple(row for row, part in zip(rows, parts, strict=False) if not part.triggered) * all(
+        p.state_count for p in parts
+    )
 
 
 def stream_of(name: str) -> int:
@@ -138,14 +152,19 @@ class Network:
                 self._place([op.coefficients], self.dtype)
             slots = max(map(slots_needed, traffic.incoming), default=1)
             shape = receptors, slots, padded(op.size)
-            inbox = Inbox(self._reserve(int(np.prod(shape)), self.dtype), shape, self.dtype)
+            if slots == 1 and (rows := _receiving_rows(op)):
+                inbox = Inbox(self._offset(op.state[0]), shape, self.dtype, rows)
+            else:
+                inbox = Inbox(self._reserve(int(np.prod(shape)), self.dtype), shape, self.dtype)
         needs = [history_needed(p) for p in traffic.outgoing]
         needs += [int(p.echo.max()) for p in traffic.incoming if isinstance(p, Plastic) and p.echo is not None]
         depth = max(needs, default=0)
-        spacing = ENDS + max(ENDS, 1 << (depth + 1).bit_length())
+        notes = max(FEWEST_NOTES, 1 << (depth + 1).bit_length())
+        note_words = 16 if notes <= MOST_LONG_NOTES else 2
+        spacing = NOTES + notes * note_words
         first = self.layout.reserve(spacing * len(traffic.blocks))
         headers = [first + spacing * block for block in range(len(traffic.blocks))]
-        self.wiring[op] = Wiring(traffic.blocks, headers, spacing, depth, inbox)
+        self.wiring[op] = Wiring(traffic.blocks, headers, notes, note_words, depth, inbox)
 
     def add_sample(self, op: Sample, stage: int) -> None:
         place = self.layout.places[op.state]
@@ -163,7 +182,35 @@ class Network:
             phase=op.phase,
         )
 
-    def add_emitter(self, op: Emitter, stage: int, inputs: list[int], shared: int) -> None:
+    def add_tasks(self, stage: int, placed: list[tuple[Emitter, list[int], int]]) -> None:
+        """Each emitter comes with the positions of its inputs and of the words that it shares with Python.
+
+        Input that is added straight to state comes last, by which time other cores' spikes have been fetched.
+        """
+        self._add_fetching(stage)
+        early = {op for op, _, _ in placed if (inbox := self.wiring[op].inbox) and not inbox.is_state}
+        for op, inputs, shared in sorted(placed, key=lambda each: each[0] in early):
+            if op in early:
+                self._add_incoming(op, stage)
+            self._add_emitter(op, stage, inputs, shared)
+        for op, _, _ in placed:
+            if op not in early:
+                self._add_incoming(op, stage)
+
+    def _add_fetching(self, stage: int) -> None:
+        wanted: defaultdict[int, dict[tuple[int, int], None]] = defaultdict(dict)
+        for op, traffic in self._traffic.items():
+            for pathway in traffic.outgoing:
+                lag = pathway.shortest if isinstance(pathway, Synapses) else int(np.min(pathway.delay))  # type: ignore[attr-defined]
+                for block, header in zip(traffic.blocks, self.wiring[op].headers, strict=True):
+                    for target in self._traffic[pathway.target].blocks:
+                        if target.lane != block.lane:
+                            wanted[target.lane][header, lag] = None
+        for lane, notes in wanted.items():
+            words = {"workspace": At(0), "count": len(notes), "wanted": np.array(list(notes), np.int64)}
+            self.layout.add(stage, fetch_notes, "Synapses", 5, lane=lane, **words)
+
+    def _add_incoming(self, op: Emitter, stage: int) -> None:
         traffic, wiring = self._traffic[op], self.wiring[op]
         for pathway in traffic.incoming:
             assert wiring.inbox is not None
@@ -174,8 +221,10 @@ class Network:
                 self.blamed.append(pathway)
                 headers = at(self.wiring[pathway.source].headers[0]), at(wiring.headers[0])
                 add_pathway(pathway, self.layout, stage, traffic.blocks, wiring.inbox, headers, len(self.blamed))
+
+    def _add_emitter(self, op: Emitter, stage: int, inputs: list[int], shared: int) -> None:
         self.blamed.append(op)
-        for block, header in zip(traffic.blocks, wiring.headers, strict=True):
+        for block, header in zip(self._traffic[op].blocks, self.wiring[op].headers, strict=True):
             if isinstance(op, Cells):
                 self._add_cells(op, stage, block, header, inputs)
             elif isinstance(op, Poisson):
@@ -207,6 +256,7 @@ class Network:
             words["fields"] = count + 1 + len(op.state)
         else:
             kernel = kernels.cells_kernel(*op.model)
+            words["has_ring"] = int(not inbox.is_state)
             words |= {"state": self._offset(op.state[0]), "coefficients": self._offset(op.coefficients)}
         self.layout.add(stage, kernel, "Neurons", 10 + block.size * _nanoseconds(op), self.dtype, **words)
 

@@ -11,7 +11,18 @@ import numpy as np
 from isocortex.engine.cpu.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
 from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
 from isocortex.engine.kernels.plasticity import plastic_kernel
-from isocortex.engine.spiking import FOREVER, GROUP, Pathway, Plastic, Poisson, SharedKernel, Side, Synapses, Traces, padded
+from isocortex.engine.spiking import (
+    FOREVER,
+    GROUP,
+    Pathway,
+    Plastic,
+    Poisson,
+    SharedKernel,
+    Side,
+    Synapses,
+    Traces,
+    padded,
+)
 from isocortex.memory import require_memory
 
 # A target's ring holds at most this many values for a receptor. Delays that differ by more are taken in bands.
@@ -39,9 +50,16 @@ class Inbox(NamedTuple):
     offset: At
     shape: tuple[int, int, int]
     dtype: np.dtype
+    # If given, there is no ring: input is added to these rows of the cells' state once they have been stepped.
+    state_rows: tuple[int, ...] = ()
+
+    @property
+    def is_state(self) -> bool:
+        return bool(self.state_rows)
 
     def words(self, receptor: int) -> dict[str, Any]:
         _, slots, stride = self.shape
+        receptor = self.state_rows[receptor] if self.state_rows else receptor
         return {
             "ring": At(self.offset + receptor * slots * stride * self.dtype.itemsize),
             "slots": slots,
@@ -167,7 +185,11 @@ def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block],
 def _rows(
     op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: tuple[At, At], blame: int
 ) -> None:
-    if len(op.weights) == 1 and op.shortest == op.longest and _add_bit_rows(op, layout, stage, blocks, inbox, headers[0]):
+    if (
+        len(op.weights) == 1
+        and op.shortest == op.longest
+        and _add_bit_rows(op, layout, stage, blocks, inbox, headers[0])
+    ):
         return
     for lag, starts, entries, weights in _bands(op):
         inner = [_first_at_or_after(starts, entries, padded(op.target.size), block.first) for block in blocks[1:]]
@@ -218,8 +240,15 @@ def _index(op: Plastic, side: Side, chosen: np.ndarray, other: Traces | None) ->
         "first_cell": side.first_cell,
         "cell_count": side.cell_count,
         "starts": np.concatenate([[0], np.cumsum(np.bincount(side.rows[chosen], minlength=rows))]),
-        "synapses": np.column_stack([order, op.targets[order], other.numbers[order] if other else order]).astype(np.int32),
+        "synapses": np.column_stack([order, op.targets[order], other.numbers[order] if other else order]).astype(
+            np.int32
+        ),
     }
+
+
+@functools.lru_cache(16)
+def _decay_table(rate: float) -> np.ndarray:
+    return np.exp(-rate * np.arange(DECAY_TABLE_STEPS))
 
 
 def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], block: Block | None) -> dict[str, Any]:
@@ -229,7 +258,9 @@ def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], 
     ends, cells = starts[1:], side.first_cell + np.arange(len(counts)) % side.cell_count
     if block is not None:
         ends = np.where((cells >= block.first) & (cells < block.end), ends, starts[:-1])
-    table = np.exp(-other.rates[0] * np.arange(DECAY_TABLE_STEPS * (other.rates == other.rates[0]).all()))
+    table, own_table = (
+        _decay_table(t.rates[0]) if (t.rates == t.rates[0]).all() else np.empty(0) for t in (other, own)
+    )
     return {
         "trace_cuts": np.column_stack([starts[:-1], ends]),
         "traces": places[0],
@@ -238,6 +269,8 @@ def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], 
         "other_rates": other.rates,
         "table": table,
         "table_size": len(table),
+        "own_table": own_table,
+        "own_table_size": len(own_table),
     }
 
 
@@ -259,7 +292,20 @@ def _plastic(
         "stream": zlib.crc32(op.state.name.encode()),
         "blame": blame,
     }
-    words |= dict.fromkeys(("trace_cuts", "traces", "rates", "other_traces", "other_rates", "table", "table_size"), 0)
+    words |= dict.fromkeys(
+        (
+            "trace_cuts",
+            "traces",
+            "rates",
+            "other_traces",
+            "other_rates",
+            "table",
+            "table_size",
+            "own_table",
+            "own_table_size",
+        ),
+        0,
+    )
     # Postsynaptic spikes go first: they belong to the same moment as the presynaptic ones, or an earlier one.
     sides = {presynaptic: op.side(presynaptic) for presynaptic in ((True,) if op.echo is None else (False, True))}
     places = [At(layout.places[side.values].offset) for side in op.traces]

@@ -47,6 +47,7 @@ class Program:
         self.blamed: list[Op] = []
         self._network = Network(layout, plan.ops, threads, self.blamed)
         self.wiring = self._network.wiring
+        self._emitters: list[tuple[Emitter, list[int], int]] = []
         placed = list(zip(plan.ops, system.inputs, op_levels.tolist(), strict=True))
 
         members = [as_member(op, inputs, level, system) for op, inputs, level in placed if type(op) is Population]
@@ -57,6 +58,7 @@ class Program:
         for op, inputs, level in placed:
             if not isinstance(op, Population | Filter | Pathway):
                 self._add(op, [layout.input(elements, level, op.late) for elements in inputs], level)
+        self._network.add_tasks(self._late_stage + 1, self._emitters)
         self._add_filters([(op, inputs[0], level) for op, inputs, level in placed if isinstance(op, Filter)])
         self._add_gathers()
 
@@ -71,7 +73,7 @@ class Program:
         for variable in self.variables():
             if variable.initial is not None and not variable.summed:
                 self.view(self.image, variable)[...] = variable.initial
-        del self._layout, self._network
+        del self._layout, self._network, self._emitters
 
     def variables(self) -> list[Variable]:
         return [*self._first, *self._places]
@@ -119,7 +121,7 @@ class Program:
         if isinstance(op, Feed | Call | Record | Scheduled):
             self.links[op] = Link(layout.reserve(SHARED_WORDS), inputs)
         if isinstance(op, Emitter):
-            self._network.add_emitter(op, stage + 1, inputs, self.links[op].shared if op in self.links else 0)
+            self._emitters.append((op, inputs, self.links[op].shared if op in self.links else 0))
         elif isinstance(op, Sample):
             self._network.add_sample(op, stage)
         elif isinstance(op, Feed | Call | Record):

@@ -86,6 +86,35 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
     state_count = potential + len(MEMBRANES[membrane].state)
     coefficient_count = sum(len(PARTS[part].coefficients) for part in parts) + len(MEMBRANES[membrane].coefficients)
 
+    @inlined
+    def sweep(block: tuple, arrays: tuple, random: tuple, varies: bool, has_currents: bool, has_ring: bool) -> tuple:
+        """Gives the end of the log, and whether any cell diverged."""
+        header, step, first, end, stride, apart = block
+        scratch, state, coefficients, arriving, currents = arrays
+        # Adding to minus zero changes nothing, so the compiler drops it.
+        nothing, logged, diverged = like(-0.0, state), log_end(header, step - 1), 0
+        store(scratch, 0, nothing)
+        arrived = load_each(scratch, 0, 0, inputs)
+        constants = load_each(coefficients, WIDTH, stride, coefficient_count)
+        for at in range(first, end, WIDTH):
+            if varies:
+                constants = load_each(coefficients, WIDTH + at, stride, coefficient_count)
+            current = like(load(currents, at), state) if has_currents else nothing
+            if has_ring:
+                arrived = load_each(arriving, at, apart, inputs)
+                for receptor in range(inputs):
+                    store(arriving, at + receptor * apart, like(0.0, state))
+            drive = nothing, nothing, nothing, current, current, current, nothing
+            before = load_each(state, at, stride, state_count)
+            spikes, after = cell(before, constants, arrived, drive, first_draw(random[0], random[1] + at))
+            store_each(state, at, stride, after)
+            lost, fired = ~bits(abs(after[potential]) < DIVERGED) & ((1 << WIDTH) - 1), bits(spikes > 0.0)
+            if fired | lost:
+                diverged |= lost & _present(end - at)
+                store(scratch, 0, spikes)
+                logged = append_lanes(header, logged, step, at, fired & _present(end - at), scratch)
+        return logged, diverged
+
     def cells(
         step: int,
         scratch: Reals,
@@ -97,35 +126,23 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
         stride: int,  # between rows of state and coefficients, and between slots of the ring
         state: Reals,
         coefficients: Reals,
+        has_ring: int,
         ring: Reals,  # input by receptor, slot and cell
         slots: int,
         has_currents: int,
         currents: Doubles,
         blame: int,
     ) -> None:
-        arriving, logged = advance(ring, step % slots * stride), log_end(header, step - 1)
-        key, numbers = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
-        # Adding to minus zero changes nothing, so the compiler drops it.
-        nothing, zero, diverged = like(-0.0, state), like(0.0, state), 0
-        varies = coefficients[0] != 0.0
-        constants = load_each(coefficients, WIDTH, stride, coefficient_count)
-        for at in range(first, end, WIDTH):
-            if varies:
-                constants = load_each(coefficients, WIDTH + at, stride, coefficient_count)
-            current = like(load(currents, at), state) if has_currents else zero
-            arrived = load_each(arriving, at, slots * stride, inputs)
-            for receptor in range(inputs):
-                store(arriving, at + receptor * slots * stride, zero)
-            drive = nothing, nothing, nothing, current, current, current, nothing
-            before = load_each(state, at, stride, state_count)
-            spikes, after = cell(before, constants, arrived, drive, first_draw(key, numbers + at))
-            store_each(state, at, stride, after)
-            lost = ~bits(abs(after[potential]) < DIVERGED) & ((1 << WIDTH) - 1)
-            fired = bits(spikes > 0.0)
-            if fired | lost:
-                diverged |= lost & _present(end - at)
-                store(scratch, 0, spikes)
-                logged = append_lanes(header, logged, step, at, fired & _present(end - at), scratch)
+        block = header, step, first, end, stride, slots * stride
+        arrays = scratch, state, coefficients, advance(ring, step % slots * stride), currents
+        random = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
+        # The common cases get loops of their own, with no branches and few pointers.
+        if coefficients[0] != 0.0 or has_currents:
+            logged, diverged = sweep(block, arrays, random, coefficients[0] != 0.0, has_currents != 0, has_ring != 0)
+        elif has_ring:
+            logged, diverged = sweep(block, arrays, random, False, False, True)
+        else:
+            logged, diverged = sweep(block, arrays, random, False, False, False)
         close_step(control, header, step, logged)
         if diverged:
             control[FAULT] = blame

@@ -5,7 +5,21 @@ Each target's sum is taken in the order of source cells, however the cells are s
 
 from isocortex.engine.kernels.spike_log import BLOCKS, CELL_MASK, spikes_of
 from isocortex.engine.native.kernel import Kernel
-from isocortex.engine.native.lanes import WIDTH, Ints, Lanes, Longs, Reals, advance, inlined, lanes_set, like, load_each, prefetch, store_each, where
+from isocortex.engine.native.lanes import (
+    WIDTH,
+    Ints,
+    Lanes,
+    Longs,
+    Reals,
+    advance,
+    inlined,
+    lanes_set,
+    like,
+    load_each,
+    prefetch,
+    store_each,
+    where,
+)
 
 # A row's first lines are asked for this many spikes ahead. The processor then follows a long row by itself.
 SPIKES_AHEAD = 2

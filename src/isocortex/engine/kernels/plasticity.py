@@ -209,6 +209,8 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
         other_rates: Doubles,
         table: Doubles,
         table_size: int,
+        own_table: Doubles,
+        own_table_size: int,
         state: Doubles,
         state_stride: int,
         parameters: Doubles,
@@ -228,6 +230,11 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
             for block in range(headers[BLOCKS] if since <= emitted <= until else 0):
                 spikes, count = spikes_of(headers, block, emitted)
                 repeats = 0
+                for index in range(min(count, SYNAPSES_AHEAD)):
+                    if 0 <= (spikes[index] & CELL_MASK) - first_cell < cell_count:
+                        row = group * cell_count + (spikes[index] & CELL_MASK) - first_cell
+                        for at in range(3 * starts[row], 3 * min(starts[row + 1], starts[row] + 64), 16):
+                            prefetch(synapses, at)
                 for index in range(count):
                     repeats = repeats + 1 if index and spikes[index] == spikes[index - 1] else 0
                     cell = spikes[index] & CELL_MASK
@@ -240,7 +247,10 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
                     for entry in range(first, end):
                         prefetch(state, synapses[3 * min(entry + SYNAPSES_AHEAD, end - 1)] * state_stride)
                         synapse, target, other = synapses[3 * entry], synapses[3 * entry + 1], synapses[3 * entry + 2]
-                        own, given = advance(state, synapse * state_stride), advance(parameters, synapse * parameter_stride)
+                        own, given = (
+                            advance(state, synapse * state_stride),
+                            advance(parameters, synapse * parameter_stride),
+                        )
                         total = advance(totals, cell * totals_by_source + target * totals_by_target)
                         key, cue = step_key + synapse + (repeats << 40), time
                         if paired:
@@ -258,7 +268,7 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
                             control[FAULT] = blame
                     if paired:
                         for trace in range(trace_cuts[2 * row], trace_cuts[2 * row + 1]):
-                            traces[2 * trace] = _decayed(traces, trace, rates, table, 0, time) + 1.0
+                            traces[2 * trace] = _decayed(traces, trace, rates, own_table, own_table_size, time) + 1.0
                             traces[2 * trace + 1] = time
 
     return Kernel(plastic, f"{rule}_{'before' if presynaptic else 'after'}")

@@ -1,21 +1,30 @@
 """Each block of cells appends its spikes to a log, from which synapses and Python read them.
 
-An entry is the step and the cell in one word. A block's header holds where its log is, then a ring of where the log
-ended after each recent step. A log that nears its limit asks the run to pause, so no spike is ever dropped.
+An entry is the step and the cell in one word. A block's header holds where its log is, then a ring with a
+note for each recent step: where the log ended and, if they are few, a copy of the step's entries, so that another core
+needs only that note. A log that nears its limit asks the run to pause, so no spike is ever dropped.
 """
 
 from isocortex.engine.kernels.control import PAUSE
-from isocortex.engine.native.lanes import Longs, Reals, advance, inlined, longs_at, lowest_bit
+from isocortex.engine.native.kernel import Kernel
+from isocortex.engine.native.lanes import Longs, Reals, advance, inlined, longs_at, lowest_bit, prefetch
 
 CELL_BITS = 26
 CELL_MASK = (1 << CELL_BITS) - 1
-LOG, LIMIT, STEP_MASK, BLOCKS, SPACING = range(5)
-ENDS = 16
+LOG, LIMIT, STEP_MASK, BLOCKS, SPACING, NOTE_WORDS = range(6)
+NOTES = 16
+# A note's count is NOT_COPIED if its entries are only in the log.
+END, COUNT, COPY, NOT_COPIED = 0, 1, 2, -1
+
+
+@inlined
+def _note(header: Longs, step: int) -> Longs:
+    return advance(header, NOTES + (step & header[STEP_MASK]) * header[NOTE_WORDS])
 
 
 @inlined
 def log_end(header: Longs, step: int) -> int:
-    return header[ENDS + (step & header[STEP_MASK])]
+    return _note(header, step)[END]
 
 
 @inlined
@@ -36,7 +45,11 @@ def append_lanes(header: Longs, end: int, step: int, first_cell: int, fired: int
 
 @inlined
 def close_step(control: Longs, header: Longs, step: int, end: int) -> None:
-    header[ENDS + (step & header[STEP_MASK])] = end
+    note, first = _note(header, step), log_end(header, step - 1)
+    fits = end - first <= header[NOTE_WORDS] - COPY
+    note[END], note[COUNT] = end, end - first if fits else NOT_COPIED
+    for index in range(end - first if fits else 0):
+        note[COPY + index] = longs_at(header[LOG])[first + index]
     if end > header[LIMIT]:
         control[PAUSE] = 1
 
@@ -45,5 +58,17 @@ def close_step(control: Longs, header: Longs, step: int, end: int) -> None:
 def spikes_of(headers: Longs, block: int, step: int) -> tuple[Longs, int]:
     """A block's entries for this step, and how many there are."""
     header = advance(headers, block * headers[SPACING])
+    note = _note(header, step)
+    if note[COUNT] != NOT_COPIED:
+        return advance(note, COPY), note[COUNT]
     first = log_end(header, step - 1)
-    return advance(longs_at(header[LOG]), first), log_end(header, step) - first
+    return advance(longs_at(header[LOG]), first), note[END] - first
+
+
+@Kernel
+def fetch_notes(step: int, scratch: int, workspace: Longs, count: int, wanted: Longs) -> None:
+    """Ask for the notes that will be read later in this step. `wanted` is pairs of header position and lag."""
+    for index in range(count):
+        note = _note(advance(workspace, wanted[2 * index]), step - wanted[2 * index + 1])
+        prefetch(note, 0)
+        prefetch(note, 8)
