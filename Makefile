@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-spa lint
 
 run: .venv/run.done
 	$(BIN)/isocortex recognize $(IMAGES)
 
-test: .venv/test.done
-	$(BIN)/pytest -q
+# Our own tests, then those that Nengo and PyNN publish for their simulators.
+test: .venv/test.done .venv/pynn-source
+	$(BIN)/pytest -q -n 2 --dist loadfile
 	$(BIN)/pytest -q -c tests/suites/nengo.ini --pyargs nengo
+	$(BIN)/pytest -q -c tests/suites/pynn.ini .venv/pynn-source/*/test/system/scenarios
+
+test-spa: .venv/test.done
+	$(BIN)/pytest -q -c tests/suites/nengo_spa.ini --pyargs nengo_spa
 
 lint: .venv/lint.done
 	$(BIN)/ruff check .
@@ -26,3 +31,11 @@ $(BIN)/python:
 .venv/%.done: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
+
+# PyNN's scenarios are only in its source distribution.
+.venv/pynn-source: .venv/test.done
+	rm -rf $@ $@.partial
+	$(BIN)/pip download --quiet --no-deps --no-binary pynn --dest $@.partial \
+		"pynn==$$($(BIN)/python -c 'import pyNN; print(pyNN.__version__)')"
+	cd $@.partial && tar -xf *.tar.gz && rm *.tar.gz
+	mv $@.partial $@

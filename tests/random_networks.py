@@ -124,8 +124,8 @@ def random_network(seed, neuron_types, recurrent=True):
             if recurrent and rng.random() < 0.4:
                 connect(rng, pick(rng, parts[index:]), part, False, 0.3)
             nengo.Probe(part, synapse=pick(rng, (0.02, nengo.Alpha(0.01))), sample_every=pick(rng, (None, 0.0025)))
-            if isinstance(part, nengo.Ensemble) and not isinstance(part.neuron_type, nengo.Direct):
-                if rng.random() < 0.3:
-                    nengo.Probe(part.neurons[1::2], pick(rng, (*part.neurons.probeable, "input")))
+            has_neurons = isinstance(part, nengo.Ensemble) and not isinstance(part.neuron_type, nengo.Direct)
+            if has_neurons and rng.random() < 0.3:
+                nengo.Probe(part.neurons[1::2], pick(rng, (*part.neurons.probeable, "input")))
         add_learning(rng, sources[1], pick(rng, neuron_types))
     return network
