@@ -1,7 +1,6 @@
 """Put this engine under a script that was written for Nengo's simulator, for the rest of the process."""
 
 import functools
-import multiprocessing.spawn
 import sys
 import weakref
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ import nengo
 from isocortex.errors import OptionError
 from isocortex.nengo.simulator import Simulator
 from isocortex.nengo.summaries import model_size, summarize
+from isocortex.processes import repeat_in_children
 from isocortex.report.journal import Journal
 
 GUI_DT = 0.001
@@ -86,11 +86,4 @@ def take_over(defaults: Mapping[str, Any]) -> None:
     """Make `nengo.Simulator` ours, with these defaults, here and in the processes that multiprocessing spawns."""
     nengo.Simulator = nengo.simulator.Simulator = Simulator
     Simulator.__init__.__kwdefaults__ = {**(Simulator.__init__.__kwdefaults__ or {}), **defaults}
-
-    class InChild:
-        def __reduce__(self) -> tuple:
-            return take_over, (dict(defaults),)
-
-    # A child unpickles this dictionary before it imports the script, and ignores keys that it does not know.
-    prepare = multiprocessing.spawn.get_preparation_data
-    multiprocessing.spawn.get_preparation_data = lambda name: prepare(name) | {"isocortex": InChild()}
+    repeat_in_children(take_over, dict(defaults))

@@ -2,7 +2,9 @@
 
 # ruff: noqa: F401, F403
 
-from pyNN import errors, random, space
+from types import ModuleType as _Module
+
+from pyNN import common, errors, random, space
 from pyNN.connectors import (
     AllToAllConnector,
     ArrayConnector,
@@ -25,6 +27,7 @@ from pyNN.space import Space
 
 from isocortex.pynn import simulator
 from isocortex.pynn.cell_types import *
+from isocortex.pynn.cell_types import NO_COMPARTMENTS as _NO_COMPARTMENTS
 from isocortex.pynn.checkpoints import load_checkpoint, save_checkpoint
 from isocortex.pynn.connectors import FromFileConnector
 from isocortex.pynn.control import *
@@ -35,3 +38,17 @@ from isocortex.pynn.populations import Assembly, Population, PopulationView
 from isocortex.pynn.projections import Projection
 from isocortex.pynn.sweeps import sweep
 from isocortex.pynn.synapse_types import *
+
+# A star import must not replace a script's own `parameters` or `rows` with our modules.
+__all__ = ["common", "errors", "random", "simulator", "space"]
+__all__ += [name for name, value in list(vars().items()) if name[0] != "_" and not isinstance(value, _Module)]
+
+
+def __getattr__(name: str) -> None:
+    """Say why the extras of other backends are missing."""
+    reason = ""
+    if name in ("morphology", "NaChannel", "KdrChannel", "PassiveLeak"):
+        reason = f" {_NO_COMPARTMENTS}"
+    elif name.lower().startswith("native"):
+        reason = " Another simulator's native models do not run here; see cell_type() and synapse_type()."
+    raise AttributeError(f"isocortex.pynn has no {name!r}.{reason}")

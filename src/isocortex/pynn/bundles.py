@@ -10,25 +10,20 @@ from scipy import sparse
 from isocortex.engine.cpu.pathways import history_needed, is_banded
 from isocortex.engine.kernels.plasticity import RULES
 from isocortex.engine.plan import Plan, Term, Variable
-from isocortex.engine.spiking import FOREVER, Pathway, Plastic, Sample, Synapses, padded
+from isocortex.engine.spiking import FOREVER, Cells, Emitter, Pathway, Plastic, Sample, Synapses, padded
 from isocortex.pynn.rows import Rows
 from isocortex.pynn.synapse_types import Learning
 
 SAMPLED = 10_000
+ALL = slice(None)
 
 
 class Bundle:
     """`pre` and `post` are populations or views, which begin at `offsets` within the projection's two sides."""
 
     def __init__(self, projection: Any, pre: Any, post: Any, offsets: tuple[int, int], rows: Any, name: str) -> None:
-        self.projection, self.pre, self.post, self.offsets, self.rows, self.name = (
-            projection,
-            pre,
-            post,
-            offsets,
-            rows,
-            name,
-        )
+        self.projection, self.pre, self.post = projection, pre, post
+        self.offsets, self.rows, self.name = offsets, rows, name
         self.state = projection._simulator.state
         self.op: Any = None
         # Spikes from before a change of delays still travel the old way, through these.
@@ -58,23 +53,16 @@ class Bundle:
     def names(self) -> list[str]:
         return ["delay", *self.rows.columns]
 
-    def read(self, name: str) -> Any:
-        return self.state.time_of(self.rows.delays()) if name == "delay" else self.rows.columns[name]
-
-    def changed(self, name: str, values: Any, where: Any) -> Any:
-        """A column as it would be. `where` is None for all synapses. Delays are in steps."""
-        if where is None:
-            return values
-        whole = np.full(len(self), self.rows.delays() if name == "delay" else self.rows.columns[name])
-        whole[where] = values
-        return whole
+    def read(self, name: str, where: Any = ALL) -> Any:
+        """One number, or one for each synapse. `where` is a synapse's index, or ALL."""
+        return self.state.time_of(self.rows.delays(where)) if name == "delay" else _at(self.rows.columns[name], where)
 
     def settings(self) -> dict[str, Any]:
         return {"delay": self.rows.delays(), **self.rows.columns}
 
     def restore(self, settings: dict[str, Any]) -> None:
         for name, values in settings.items():
-            self.assign(name, values)
+            self.assign(name, values.copy() if np.ndim(values) else values)
 
     def sample(self) -> list[Any]:
         """Enough of the delays and parameters to tell one network from another, at little cost however large."""
@@ -83,25 +71,39 @@ class Bundle:
         columns = [np.atleast_1d(values)[::every].astype(float) for values in (delays, *self.rows.columns.values())]
         return [column / (np.abs(column).max() or 1) + np.log1p(1e6 * np.abs(column).max()) for column in columns]
 
-    def check(self, changes: dict[str, Any]) -> None:
-        """Refuse whole columns that do not go with the others."""
+    def check(self, changes: dict[str, Any], where: Any) -> None:
+        """Refuse values that do not go with the synapses' other parameters."""
 
-    def assign(self, name: str, values: Any, where: Any = None) -> None:
-        whole = self.changed(name, values, where)
+    def assign(self, name: str, values: Any, where: Any = ALL) -> None:
+        """Delays are in steps."""
         if name == "delay":
-            self.rows.set_delays(whole)
-            if self.op is not None and self.state.steps:
-                self.op.until, self._since = self.state.steps, self._next_step()
-                self._retired.append(self.op)
+            self._set_delays(self._with(self.rows.delays(), values, where))
         else:
-            self.rows.columns[name] = whole
-        if name == "delay" or self.op is None or not self._change_in_place(name, whole, where):
-            self.op, self.state.stale = None, True
+            self.rows.columns[name] = self._with(self.rows.columns[name], values, where)
+            if self.op is None or not self._change_in_place(name, values, where):
+                self.op, self.state.stale = None, True
+
+    def _with(self, column: Any, values: Any, where: Any) -> Any:
+        if where is ALL:
+            return values
+        column = column if np.ndim(column) else np.full(len(self), column)
+        column[where] = values
+        return column
+
+    def _set_delays(self, delays: Any) -> None:
+        if np.all(delays == self.rows.delays()):
+            return
+        if self.state.steps and self._since <= self.state.steps:
+            old = self.op or self._make()
+            old.until, self._since = self.state.steps, self._next_step()
+            self._retired.append(old)
+        self.rows.set_delays(delays)
+        self.op, self.state.stale = None, True
 
     def _change_in_place(self, name: str, values: Any, where: Any) -> bool:
         return False
 
-    def _ends(self, receptor: str | None = None) -> tuple:
+    def _ends(self, receptor: str | None = None) -> tuple[Emitter, Cells, int, int, int]:
         source, target = self.pre.root.group, self.post.root.group
         return source.op, target.op, target.receptors[receptor or self.projection.receptor_type], self._since, FOREVER
 
@@ -123,6 +125,10 @@ class Bundle:
             self.op, self._retired, self._since, self.state.stale = None, [], 0, True
 
 
+def _at(column: Any, where: Any) -> Any:
+    return column[where] if np.ndim(column) else column
+
+
 def _reach(op: Pathway) -> int:
     return history_needed(op) * (2 if isinstance(op, Plastic) else 1) + 1
 
@@ -138,9 +144,9 @@ class StaticBundle(Bundle):
         )
 
     def _change_in_place(self, name: str, values: Any, where: Any) -> bool:
-        if is_banded(self.op) or np.size(values) > len(self.op.weights):
+        if is_banded(self.op) or np.size(self.rows.columns[name]) > len(self.op.weights):
             return False
-        self.op.weights[...] = values
+        self.op.weights[where] = values
         return True
 
 
@@ -177,22 +183,24 @@ class PlasticBundle(Bundle):
             initial[:, self.fields.index(name)] = values
         self.values = Variable(initial.size, initial.ravel(), name=f"{self.name}/synapses")
         self.totals: Variable | None = None
+        self._traces: tuple = ()
         self.by_source = learning.totals == "pre"
 
-    def _learning(self, changes: dict[str, Any]) -> Learning:
+    def _learning(self, changes: dict[str, Any], where: Any = ALL) -> Learning:
         def synaptic_time() -> Any:
             receptor, parameters = self.projection.receptor_type, self.post.root.parameters
             names = f"tau_syn_{receptor[:1].upper()}", f"{receptor}.tau_syn", f"{receptor}.tau_decay"
             times = simplify(next((parameters[name] for name in names if name in parameters), 0.0))
-            return times[self.rows.targets()] if np.ndim(times) else times
+            return times[self.rows.targets()[where]] if np.ndim(times) else times
 
+        columns = {name: _at(column, where) for name, column in self.rows.columns.items()}
         try:
-            return self.projection.synapse_type.learning(self.rows.columns | changes, self.state.dt, synaptic_time)
+            return self.projection.synapse_type.learning(columns | changes, self.state.dt, synaptic_time)
         except errors.InvalidParameterValueError as error:
             raise errors.InvalidParameterValueError(f"{self.projection.title}: {error}.") from None
 
-    def check(self, changes: dict[str, Any]) -> None:
-        self._learning(changes)
+    def check(self, changes: dict[str, Any], where: Any) -> None:
+        self._learning(changes, where)
 
     def names(self) -> list[str]:
         shown = getattr(self.projection.synapse_type, "default_initial_values", {})
@@ -201,18 +209,19 @@ class PlasticBundle(Bundle):
     def _field(self, name: str) -> slice:
         return slice(self.fields.index(name), None, len(self.fields))
 
-    def read(self, name: str) -> Any:
+    def read(self, name: str, where: Any = ALL) -> Any:
         if name not in self.fields:
-            return super().read(name)
-        values = self.state.current(self.values)[self._field(name)].copy()
+            return super().read(name, where)
+        values = self.state.current(self.values)[self._field(name)][where].astype(float)
         if name == "added" and "tau" in self.rows.columns:
-            values *= np.exp((self.read("last") - self.state.steps) * self.state.dt / self.rows.columns["tau"])
+            age = (self.state.steps - self.read("last", where)) * self.state.dt
+            values *= np.exp(-age / self.read("tau", where))
         return values
 
-    def assign(self, name: str, values: Any, where: Any = None) -> None:
+    def assign(self, name: str, values: Any, where: Any = ALL) -> None:
         if name in self.fields:
-            places = np.arange(self.values.size)[self._field(name)]
-            self.state.write(self.values, values, places if where is None else places[where])
+            field = self._field(name)
+            self.state.write(self.values, values, field if where is ALL else field.start + where * field.step)
         if name == "delay" or name in self.rows.columns:
             super().assign(name, values, where)
 
@@ -234,7 +243,7 @@ class PlasticBundle(Bundle):
             pre_age = np.rint(delay * learning.dendritic_share).astype(np.int32)
             echo, post_age = np.maximum(2 * pre_age, 1), np.maximum(pre_age, 1)
         after = (echo, post_age) if learning.follows_targets else (None, None)
-        return Plastic(
+        op = Plastic(
             *self._ends(),
             title=self.projection.title,
             rule=learning.rule,
@@ -249,3 +258,7 @@ class PlasticBundle(Bundle):
             totals=self.totals,
             by_source=self.by_source,
         )
+        if RULES[learning.rule].paired:
+            op.keep_traces(self._traces)
+            self._traces = op.traces
+        return op

@@ -67,7 +67,8 @@ def save_checkpoint(path: str | os.PathLike[str], recorded_data: bool = True) ->
     for projection in state.projections:
         if not all(bundle.is_settled() for bundle in projection.bundles):
             raise StateError(
-                f"Spikes from before {projection.title} was made or had its delays set are still on their way. Run a little longer."
+                f"Spikes from before {projection.title} was made or had its delays set are still on their way. "
+                "Run a little longer."
             )
     saved = engine.get_state()
     saved.helpers[FRONT_END] = _changes(state, recorded_data and state.record_to is None)
@@ -95,9 +96,8 @@ def load_checkpoint(path: str | os.PathLike[str]) -> None:
         population.set(
             **{k: [ArrayParameter(row) for row in v] if isinstance(v, list) else v for k, v in parameters.items()}
         )
-        if len(checkpoint.state.helpers[f"{population.group.name}/spikes"]["cells"]) and hasattr(
-            population.group.op, "keeps_spikes"
-        ):
+        under_way = checkpoint.state.helpers[f"{population.group.name}/spikes"]["cells"]
+        if len(under_way) and hasattr(population.group.op, "keeps_spikes"):
             population.group.op.keeps_spikes = True
     for projection, settings in zip(state.projections, changes["synapses"], strict=True):
         for bundle, own in zip(projection.bundles, settings or (), strict=False):

@@ -279,6 +279,7 @@ def from_list(connector: Any, projection: Any) -> Iterator[Pairs]:
 
 def from_file(connector: Any, projection: Any) -> Iterator[Pairs]:
     file = connector.file
+    names: Any
     if isinstance(file, str | os.PathLike) or type(file).__name__ == "StandardTextFile":
         path = os.fspath(file) if isinstance(file, str | os.PathLike) else file.name
         try:
@@ -320,6 +321,10 @@ METHODS: dict[Callable, Callable[[Any, Any], Iterator[Pairs]]] = {
     connectors.FromListConnector.connect: from_list,
     connectors.FromFileConnector.connect: from_file,
 }
+
+
+def is_standard(connector: Any) -> bool:
+    return type(connector).connect in METHODS
 
 
 def pairs_of(connector: Any, projection: Any) -> Iterator[Pairs]:

@@ -1,5 +1,6 @@
 """A connector whose kernel is stored once, however many synapses it stands for."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from pyNN import connectors, errors
 from isocortex.engine.convolution import Axis
 from isocortex.engine.plan import Plan
 from isocortex.engine.spiking import SharedKernel
-from isocortex.pynn.bundles import Bundle
+from isocortex.pynn.bundles import ALL, Bundle
 
 
 class ConvolutionConnector(connectors.Connector):
@@ -28,21 +29,14 @@ class ConvolutionConnector(connectors.Connector):
     ) -> None:
         super().__init__(safe=safe)
         kernel, self.strides = np.array(kernel, float), tuple(np.broadcast_to(strides, 2).tolist())
-        self.kernel, self.pre_shape, self.padding = (
-            kernel[..., None, None] if kernel.ndim == 2 else kernel,
-            tuple(pre_shape),
-            padding,
-        )
-        if (
-            self.kernel.ndim != 4
-            or not kernel.size
-            or len(self.pre_shape) != 2
-            or padding not in ("valid", "same")
-            or min(self.strides) < 1
-        ):
-            raise ValueError(
-                "A convolution needs a kernel of 2 or 4 axes, a pre_shape of 2, strides of at least 1, and padding 'valid' or 'same'."
-            )
+        self.kernel = kernel[..., None, None] if kernel.ndim == 2 else kernel
+        self.pre_shape, self.padding = tuple(pre_shape), padding
+        if self.kernel.ndim != 4 or not kernel.size:
+            raise ValueError(f"A convolution's kernel needs 2 or 4 axes, none empty, not shape {kernel.shape}.")
+        if len(self.pre_shape) != 2:
+            raise ValueError(f"A convolution's pre_shape is its rows and columns, not {self.pre_shape}.")
+        if padding not in ("valid", "same") or min(self.strides) < 1:
+            raise ValueError("A convolution needs padding 'valid' or 'same', and strides of at least 1.")
         self.axes = []
         for inputs, side, stride in zip(self.pre_shape, self.kernel.shape, self.strides, strict=False):
             outputs = -(-(inputs if padding == "same" else inputs - side + 1) // stride)
@@ -84,7 +78,7 @@ class KernelBundle(Bundle):
         self._ops, self.state.stale = [], True
 
     def _taps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every synapse's source, target and weight."""
+        """Every synapse's source, target and place in the flattened kernel."""
         down, across = (axis.taps(False) for axis in self._axes)
         y, dy, x, dx = np.nonzero((down >= 0)[:, :, None, None] & (across >= 0))
         channels, filters = self.kernel.shape[2:]
@@ -93,7 +87,12 @@ class KernelBundle(Bundle):
         )[:, None]
         targets = ((y * self._axes[1].outputs + x) * filters)[:, None, None] + np.arange(filters)
         sources, targets = np.broadcast_arrays(sources, targets)
-        return sources.ravel(), targets.ravel(), self.kernel[dy, dx].ravel()
+        places = np.arange(self.kernel.size).reshape(self.kernel.shape)[dy, dx]
+        return sources.ravel(), targets.ravel(), places.ravel()
+
+    @functools.cached_property
+    def _places(self) -> np.ndarray:
+        return self._taps()[2]
 
     def __len__(self) -> int:
         return int(np.prod([(axis.taps(False) >= 0).sum() for axis in self._axes])) * self.kernel[0, 0].size
@@ -107,8 +106,8 @@ class KernelBundle(Bundle):
     def names(self) -> list[str]:
         return ["weight", "delay"]
 
-    def read(self, name: str) -> Any:
-        return self._taps()[2] if name == "weight" else self.state.time_of(self._delay)
+    def read(self, name: str, where: Any = ALL) -> Any:
+        return self.kernel.ravel()[self._places[where]] if name == "weight" else self.state.time_of(self._delay)
 
     def settings(self) -> dict[str, Any]:
         return {"kernel": self.kernel}
@@ -119,7 +118,7 @@ class KernelBundle(Bundle):
     def sample(self) -> list[Any]:
         return [self.kernel, np.array([self._delay * np.abs(self.kernel).max()])]
 
-    def changed(self, name: str, values: Any, where: Any) -> Any:
+    def check(self, changes: dict[str, Any], where: Any) -> None:
         raise errors.ConnectionError(f"{self.projection.title}: its synapses share one kernel; use set(kernel=...).")
 
     def add_to(self, plan: Plan) -> None:

@@ -11,6 +11,7 @@ from pyNN.standardmodels import electrodes
 from isocortex.engine.plan import Feed, Noise, Plan, Product, Record, Term, Variable, View
 from isocortex.engine.sources import Stateless
 from isocortex.pynn import simulator
+from isocortex.pynn.cell_types import NO_COMPARTMENTS
 from isocortex.pynn.parameters import Untranslated, check_ranges, per_cell, require
 from isocortex.pynn.populations import pieces_of
 
@@ -56,7 +57,7 @@ class Electrodes:
 
     def changed(self) -> None:
         engine = self._state.engine
-        if engine is not None and self._feed in engine.helpers:
+        if engine is not None and self._feed is not None and self._feed in engine.helpers:
             engine.feed(self._feed, engine.helpers[self._feed])
 
     def restart(self) -> None:
@@ -69,12 +70,14 @@ class CurrentSource:
 
     default_parameters: dict[str, Any]
     values: Any
+    targets: list[tuple[Any, np.ndarray]]
+    recorder: Record | None
 
     def __init__(self, **parameters: Any) -> None:
         state = simulator.state
         state.electrodes = state.electrodes or Electrodes(state)
         name = f"current source {len(state.electrodes.sources)}"
-        vars(self).update(_state=state, name=name, values={}, targets=[], recorder=None, recorded_from=0)
+        self.__dict__.update(_state=state, name=name, values={}, targets=[], recorder=None, recorded_from=0)
         super().__init__(**parameters)
         self.set_parameters(**self.default_parameters | parameters)
         state.electrodes.sources.append(self)
@@ -105,6 +108,8 @@ class CurrentSource:
         return ParameterSpace(dict(self.values), self.get_schema())
 
     def inject_into(self, cells: Any, location: Any = None) -> None:
+        if location not in (None, "soma"):
+            raise errors.NoModelAvailableError(NO_COMPARTMENTS)
         if hasattr(cells, "all_cells"):
             targets = [(piece.root, piece.indices) for piece in pieces_of(cells)]
         else:

@@ -70,9 +70,12 @@ def per_cell(name: str, value: Any, kind: type, size: int, title: str) -> np.nda
             return np.full(size, value, float)
         kind = float
     try:
-        lazy = copy.copy(value if isinstance(value, larray) else ParameterSpace({name: value}, {name: kind})[name])
-        lazy.shape = (size,)
-        evaluated = lazy.evaluate(simplify=False)
+        evaluated = value
+        # Lazy arrays cost more than the rest of a closed loop's turn.
+        if kind is float or not _is_one_each(value, size):
+            lazy = copy.copy(value if isinstance(value, larray) else ParameterSpace({name: value}, {name: kind})[name])
+            lazy.shape = (size,)
+            evaluated = lazy.evaluate(simplify=False)
         if kind is float:
             return np.full(size, evaluated, float)
         sequences = np.empty(size, object)
@@ -83,6 +86,11 @@ def per_cell(name: str, value: Any, kind: type, size: int, title: str) -> np.nda
         raise errors.InvalidParameterValueError(f"{title}: {error}") from error
     except (TypeError, ValueError) as error:
         raise errors.InvalidParameterValueError(f"{title}: {name} does not give {size} values: {error}") from error
+
+
+def _is_one_each(value: Any, size: int) -> bool:
+    rows = isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim == 2)
+    return rows and len(value) == size and all(isinstance(row, list | np.ndarray | ArrayParameter) for row in value)
 
 
 def distances(projection: Any, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -38,6 +38,14 @@ class Assembly(common.Assembly):
         first, *others = self.populations
         return [name for name in first.receptor_types if all(name in other.receptor_types for other in others)]
 
+    def record(
+        self, variables: Any, to_file: Any = None, sampling_interval: float | None = None, locations: Any = None
+    ) -> None:
+        """One file holds them all, where PyNN lets each population overwrite the last."""
+        super().record(variables, None, sampling_interval, locations)
+        if variables is not None and to_file is not None and not isinstance(to_file, bool):
+            self.populations[0].root.group.state.write_on_end.append((self, variables, to_file))
+
 
 class Members:
     """What populations and views share. `root` is the population, and `indices` says which of its cells these are."""
@@ -113,16 +121,19 @@ class Members:
             recorder.reset()
         else:
             recorder.record_cells(variables, self.indices, sampling_interval)
-        if to_file is not None and not isinstance(to_file, bool):
+        if variables is not None and to_file is not None and not isinstance(to_file, bool):
             recorder.file = to_file
             self.root.group.state.write_on_end.append((self, variables, to_file))
 
-    def get_spikes(self, clear: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def get_spikes(self, clear: bool = False, after: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The recorded spikes of this segment as arrays, without Neo: indices into these cells, and times in ms.
 
-        `clear` forgets all that the population has recorded, as in `get_data`.
+        `clear` forgets all that the population has recorded, as in `get_data`. `after` leaves out the spikes up to
+        that time, at no cost however many they are.
         """
-        cells, times = self.root.recorder.spikes()
+        if self.root.group.op.recorded is None:
+            raise errors.NothingToWriteError(f"{self.root.title} does not record spikes: call record('spikes').")
+        cells, times = self.root.recorder.spikes(after=after)
         if clear:
             self.root.recorder.clear()
         if self is self.root:
@@ -135,8 +146,13 @@ class Members:
 class PopulationView(Members, common.PopulationView):
     def __init__(self, parent: Any, selector: Any, label: str | None = None) -> None:
         self._simulator = parent._simulator
+        if not isinstance(selector, slice) and not np.size(selector):
+            raise ValueError(f"{parent.root.title}: a view needs at least one cell.")
         super().__init__(parent, selector.copy() if isinstance(selector, np.ndarray) else selector, label)
         self.root, self.indices = parent.root, parent.indices[self.mask]
+
+    def __hash__(self) -> int:
+        return hash((self.root, self.indices.tobytes()))
 
     def _get_cell_initial_value(self, cell: Any, variable: str) -> float:
         return self.root._get_cell_initial_value(cell, variable)
@@ -179,9 +195,9 @@ class Population(Members, common.Population):
         self.group: Group = make_group(self, self.parameters)
         # The parameters with which the network first ran, by which a checkpoint knows its model.
         self.original: dict[str, np.ndarray] | None = None
-        self.all_cells = np.fromiter(map(simulator.ID, range(first, first + self.size)), object, self.size)
+        self.all_cells: Any = np.fromiter(map(simulator.ID, range(first, first + self.size)), object, self.size)
         for cell in self.all_cells:
-            vars(cell)["parent"] = self
+            cell.__dict__["parent"] = self
 
     def _group_class(self) -> Any:
         kind = self.celltype

@@ -1,55 +1,33 @@
-"""Projections: made in bulk, and read and changed as arrays."""
+"""Projections: checked, and made in bulk."""
 
-import functools
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from pyNN import common, errors
+from pyNN import errors
 from pyNN.space import Space
 from pyNN.standardmodels import base, synapses
 
 from isocortex.engine.checkpoint import signature
 from isocortex.engine.plan import Plan, Variable
-from isocortex.memory import require_memory
 from isocortex.pynn import simulator
 from isocortex.pynn.bundles import Bundle, GapBundle, PlasticBundle, StaticBundle
 from isocortex.pynn.cell_types import NO_COMPARTMENTS
-from isocortex.pynn.connectors import pairs_of
+from isocortex.pynn.connectors import is_standard, pairs_of
 from isocortex.pynn.convolution import ConvolutionConnector, KernelBundle
 from isocortex.pynn.own_types import OwnSynapseType
 from isocortex.pynn.parameters import check_ranges, per_synapse
 from isocortex.pynn.populations import pieces_of
 from isocortex.pynn.rows import Rows
+from isocortex.pynn.synapse_table import SynapseTable
 from isocortex.pynn.synapse_types import StaticSynapse
 
 LONGEST_DELAY_STEPS = 10_000_000
 GAP_RECEPTOR = "source_section.gap"
-COMBINING = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
 
-class Connection(common.Connection):
-    """One synapse, whose parameters are attributes."""
-
-    def __init__(self, projection: "Projection", bundle: Bundle, index: int, source: int, target: int) -> None:
-        vars(self).update(_place=(projection, bundle, index), presynaptic_index=source, postsynaptic_index=target)
-
-    def __getattr__(self, name: str) -> float:
-        if name.startswith("_") or name not in self._place[1].names():
-            raise AttributeError(name)
-        projection, bundle, index = self._place
-        return float(projection.column_of(bundle, name)[index])
-
-    def __setattr__(self, name: str, value: float) -> None:
-        projection, bundle, index = self._place
-        projection.change({bundle: {name: float(value)}}, index)
-
-    def as_tuple(self, *names: str) -> tuple:
-        return tuple(getattr(self, name) for name in names)
-
-
-class Projection(common.Projection):
+class Projection(SynapseTable):
     _static_synapse_class = StaticSynapse
+    receptor_type: str
 
     def __init__(
         self,
@@ -80,11 +58,12 @@ class Projection(common.Projection):
             raise self._refusal(str(error)) from None
         self.receptor_type = GAP_RECEPTOR if self._is_gap else self.receptor_type
         self._check_ends()
+        # What a user's own connector has given so far.
+        self.collected: list[tuple] | None = None
         self.name, self.modified = f"projection {len(state.projections)}", False
-        self.signature: tuple[float, float] | None = None
-        self._read: dict[tuple, tuple[int, np.ndarray]] = {}
+        self.signature = None
         if isinstance(connector, ConvolutionConnector):
-            self.bundles: list[Bundle] = [self._convolve(connector, receptor_type in (None, "default"))]
+            self.bundles = [self._convolve(connector, receptor_type in (None, "default"))]
         else:
             self.bundles = self._connect(connector)
         self._count_totals()
@@ -151,14 +130,16 @@ class Projection(common.Projection):
                     _in_root(sides[1][b], targets[kept], offsets[1][b]),
                 )
                 rows.extend(*cells, own.pop("delay", 1), own)
-            if connector.callback and not hasattr(self, "collected"):
+            if connector.callback and sources[-1] + 1 < self.pre.size and is_standard(connector):
                 connector.callback((sources[-1] + 1) / self.pre.size)
+        if connector.callback and is_standard(connector):
+            connector.callback(1.0)
         kind = GapBundle if self._is_gap else PlasticBundle if hasattr(self.synapse_type, "learning") else StaticBundle
         bundles: list[Bundle] = []
         for (a, b), rows in gathered.items():
             if rows.size:
                 pre, post = sides[0][a], sides[1][b]
-                rows.finish((pre.indices[0] > pre.indices[-1], post.indices[0] > post.indices[-1]))
+                rows.finish(pre.indices, post.indices)
                 bundles.append(
                     kind(self, pre, post, (offsets[0][a], offsets[1][b]), rows, f"{self.name}.{len(bundles)}")
                 )
@@ -167,6 +148,8 @@ class Projection(common.Projection):
     def _convergent_connect(
         self, presynaptic_indices: Any, postsynaptic_index: int, location_selector: Any = None, **given: Any
     ) -> None:
+        if self.collected is None:
+            raise self._refusal("synapses cannot be added once it is made")
         self.collected.append((np.atleast_1d(presynaptic_indices), postsynaptic_index, given))
 
     def check_weights(self, weights: Any) -> None:
@@ -221,148 +204,8 @@ class Projection(common.Projection):
             self._state.write(totals, initial)
             self._state.current(totals)[...] = now
 
-    def __len__(self) -> int:
-        return sum(map(len, self.bundles))
-
     def delay_steps(self) -> list[int]:
         return [steps for bundle in self.bundles for steps in bundle.delay_steps()]
-
-    @functools.cached_property
-    def _order(self) -> np.ndarray | slice:
-        """From the bundles' order to that of source and then target."""
-        keys = np.ravel_multi_index(self._stored_pairs(), self.shape)
-        return slice(None) if (np.diff(keys) >= 0).all() else np.argsort(keys, kind="stable")
-
-    def _stored_pairs(self) -> tuple[np.ndarray, ...]:
-        require_memory(40 * len(self), f"Listing the synapses of {self.title}")
-        none = np.empty(0, np.int64)
-        return tuple(map(np.concatenate, zip((none, none), *(bundle.pairs() for bundle in self.bundles), strict=True)))
-
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        sources, targets = self._stored_pairs()
-        return sources[self._order], targets[self._order]
-
-    def _known(self, name: str) -> str:
-        known = self.bundles[0].names() if self.bundles else self.synapse_type.get_parameter_names()
-        if name not in known:
-            raise errors.NonExistentParameterError(name, self.title, known)
-        return name
-
-    def column_of(self, bundle: Bundle, name: str) -> np.ndarray:
-        """Kept until the next step or change, so that going through `connections` takes linear time."""
-        moment = self._state.steps + (self._state.segment_counter << 40)
-        if self._read.get((bundle, name), (-1,))[0] != moment:
-            self._read[bundle, name] = moment, np.broadcast_to(bundle.read(name), len(bundle))
-        return self._read[bundle, name][1]
-
-    def _column(self, name: str) -> np.ndarray:
-        parts = [np.broadcast_to(bundle.read(self._known(name)), len(bundle)) for bundle in self.bundles]
-        return np.concatenate([np.empty(0), *parts])[self._order]
-
-    def get(
-        self,
-        attribute_names: str | Sequence[str],
-        format: str,
-        gather: Any = True,
-        with_address: bool = True,
-        multiple_synapses: str = "sum",
-    ) -> Any:
-        single = isinstance(attribute_names, str)
-        columns = [
-            self._column(name) for name in ([attribute_names] if isinstance(attribute_names, str) else attribute_names)
-        ]
-        if format == "list":
-            if single and not with_address:
-                return columns[0].tolist()
-            return list(
-                zip(*(column.tolist() for column in (*(self.pairs() if with_address else ()), *columns)), strict=True)
-            )
-        if format != "array" or multiple_synapses not in self.MULTI_SYNAPSE_OPERATIONS:
-            raise ValueError(
-                f"format is 'list' or 'array', and multiple_synapses one of {list(self.MULTI_SYNAPSE_OPERATIONS)}."
-            )
-        require_memory(
-            8.0 * len(columns) * self.pre.size * self.post.size, f"{self.title} as an array", "Use format='list'."
-        )
-        keys, firsts, counts = np.unique(
-            np.ravel_multi_index(self.pairs(), self.shape), return_index=True, return_counts=True
-        )
-        arrays = [np.full(self.shape, np.nan) for _ in columns]
-        for array, column in zip(arrays, columns, strict=True) if len(keys) else ():
-            if multiple_synapses in COMBINING:
-                array.flat[keys] = COMBINING[multiple_synapses].reduceat(column, firsts)
-            else:
-                array.flat[keys] = column[firsts if multiple_synapses == "first" else firsts + counts - 1]
-        return arrays[0] if single else arrays
-
-    def set(self, **attributes: Any) -> None:
-        """A list gives one value for each synapse, or for each connected pair, in the order of `get`."""
-        if "kernel" in attributes and isinstance(self.bundles[0], KernelBundle):
-            self.bundles[0].set_kernel(attributes.pop("kernel"))
-            self.modified, self._read = True, {}
-        changes: dict[Bundle, dict[str, Any]] = {bundle: {} for bundle in self.bundles}
-        for name, value in attributes.items():
-            if np.ndim(value) == 1 if isinstance(value, list | tuple | np.ndarray) else False:
-                parts: list[Any] = np.split(
-                    self._as_stored(np.asarray(value, float)), np.cumsum(list(map(len, self.bundles)))[:-1]
-                )
-            elif isinstance(value, int | float):
-                parts = [float(value)] * len(self.bundles)
-            else:
-                parts = [per_synapse(value, self, *bundle.pairs()) for bundle in self.bundles]
-            for columns, values in zip(changes.values(), parts, strict=False):
-                columns[name] = values
-        self.change(changes)
-
-    def _as_stored(self, values: np.ndarray) -> np.ndarray:
-        if len(values) != len(self):
-            keys, which = np.unique(np.ravel_multi_index(self.pairs(), self.shape), return_inverse=True)
-            if len(values) != len(keys):
-                raise errors.InvalidDimensionsError(f"{self.title} has {len(self)} synapses, not {len(values)}.")
-            values = values[which]
-        stored = np.empty(len(self))
-        stored[self._order] = values
-        return stored
-
-    def change(self, changes: dict[Bundle, dict[str, Any]], where: int | None = None) -> None:
-        """All is checked before anything changes."""
-        checked = {
-            bundle: self._checked({self._known(name): v for name, v in columns.items()})
-            for bundle, columns in changes.items()
-        }
-        for bundle, columns in checked.items():
-            given = self.synapse_type.get_parameter_names()
-            bundle.check(
-                {name: bundle.changed(name, values, where) for name, values in columns.items() if name in given}
-            )
-        for bundle, columns in checked.items():
-            for name, values in columns.items():
-                bundle.assign(name, values, where)
-        self.modified, self._read = self.modified or self.signature is not None, {}
-        self._count_totals()
-
-    def initialize(self, **initial_values: Any) -> None:
-        self.set(**initial_values)
-        self.initial_values.update(initial_values)
-
-    @property
-    def connections(self) -> "Projection":
-        return self
-
-    def __iter__(self) -> Iterator[Connection]:
-        return self._connections(np.arange(len(self)))
-
-    def __getitem__(self, index: int | slice) -> Any:
-        positions = np.atleast_1d(np.arange(len(self))[index])
-        return list(self._connections(positions)) if isinstance(index, slice) else next(self._connections(positions))
-
-    def _connections(self, positions: np.ndarray) -> Iterator[Connection]:
-        (sources, targets), stored = self.pairs(), np.arange(len(self))[self._order][positions]
-        ends = np.cumsum([0, *map(len, self.bundles)])
-        for position, place, which in zip(positions, stored, np.searchsorted(ends, stored, "right") - 1, strict=True):
-            yield Connection(
-                self, self.bundles[which], int(place - ends[which]), int(sources[position]), int(targets[position])
-            )
 
     def add_to(self, plan: Plan) -> None:
         if self.signature is None:
@@ -371,7 +214,6 @@ class Projection(common.Projection):
             bundle.add_to(plan)
 
     def restart(self) -> None:
-        self._read = {}
         for bundle in self.bundles:
             bundle.restart()
 

@@ -1,5 +1,6 @@
 """What a population records, and its form as Neo data."""
 
+import bisect
 import datetime
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from isocortex.engine.plan import Plan, Record, Variable
 from isocortex.engine.spiking import Poisson, Sample
 from isocortex.files.growing import file_for
 from isocortex.pynn.parameters import require
+from isocortex.pynn.simulator import GRID_TOLERANCE
 
 Reader = Callable[[Any], np.ndarray]
 
@@ -27,6 +29,15 @@ class Channel:
     cells: np.ndarray
     first: int
     record: Record
+
+
+class UnrecordableError(errors.RecordingError):
+    def __init__(self, variable: str, population: Any) -> None:
+        super().__init__(variable, population.celltype)
+        self._title = population.title
+
+    def __str__(self) -> str:
+        return f"{self._title} cannot record {self.variable!r}, only {', '.join(self.cell_type.recordable)}."
 
 
 class SortedTrains(SpikeTrainList):
@@ -59,16 +70,12 @@ class Recorder(recording.Recorder):
 
     def record_cells(self, variables: str | Iterable[str], cells: np.ndarray, interval: float | None) -> None:
         population, state = self.population, self._state
-        names = (
-            population.celltype.recordable
-            if variables == "all"
-            else [variables]
-            if isinstance(variables, str)
-            else list(variables)
-        )
+        if isinstance(variables, str):
+            variables = population.celltype.recordable if variables == "all" else [variables]
+        names = list(variables)
         for name in names:
             if not population.can_record(name):
-                raise errors.RecordingError(name, population.celltype)
+                raise UnrecordableError(name, population)
         if interval is not None and set(names) - {"spikes"}:
             period = round(interval / state.dt)
             whole = period >= 1 and abs(interval / state.dt - period) < 1e-6
@@ -76,14 +83,13 @@ class Recorder(recording.Recorder):
             if self._channels and period != self._period:
                 raise ValueError(f"{population.title}: all cells must be recorded with the same sampling interval.")
             self._period, self.sampling_interval = period, state.time_of(period)
+        if set(names) - {"spikes"} and not self.is_recording():
+            self.start = state.steps
         for name in names:
+            known = np.concatenate([[], *(channel.cells for channel in self._channels if channel.name == name)])
             if name == "spikes":
                 self._record_spikes(cells)
-            elif len(
-                new := np.setdiff1d(cells, np.concatenate([[], *(c.cells for c in self._channels if c.name == name)]))
-            ):
-                if not self.is_recording():
-                    self.start = state.steps
+            elif len(new := np.setdiff1d(cells, known)):
                 self._add_channel(name, new, state.steps + (self.start - state.steps) % self._period)
 
     def _record_spikes(self, cells: np.ndarray) -> None:
@@ -107,7 +113,11 @@ class Recorder(recording.Recorder):
             self._state.files[op] = file_for(self._state.record_to, f"{self.population.label}-{name}")
 
     def is_recording(self) -> bool:
-        return bool(self._channels) or self.population.group.op.recorded is not None
+        return bool(self.names())
+
+    def names(self) -> list[str]:
+        spikes = [] if self.population.group.op.recorded is None else ["spikes"]
+        return [*spikes, *dict.fromkeys(channel.name for channel in self._channels)]
 
     def add_to(self, plan: Plan) -> None:
         for channel in self._channels:
@@ -155,9 +165,13 @@ class Recorder(recording.Recorder):
             segment.annotate(**annotations or {})
             self.cache.store(segment)
 
-    def spikes(self, read: Reader | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def spikes(self, read: Reader | None = None, after: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         group = self.population.group
-        times, cells = (read or self._read)(group.op).T
+        times, cells = np.asarray((read or self._read)(group.op)).T
+        if after is not None:
+            # NumPy's own search would first copy the whole column.
+            first = bisect.bisect_right(times, after + GRID_TOLERANCE * self._state.dt)
+            times, cells = times[first:], cells[first:]
         cells = cells.astype(np.int64)
         exact = self._state.off_grid and read is None and hasattr(group, "exact_times")
         return cells, group.exact_times(times, cells) if exact else times.copy()
@@ -245,6 +259,14 @@ class Recorder(recording.Recorder):
                 values = np.hstack([self._samples(channel, end, read) for channel in channels])[:, order]
                 self._add_signal(segment, name, cells[order], values, t_start, self.sampling_interval * pq.ms)
         return segment
+
+    def traces(self, name: str) -> np.ndarray:
+        """This segment's samples. Streamed ones stay on disk if they need no assembling; the last is then missing."""
+        channels, kind = [channel for channel in self._channels if channel.name == name], self.population.celltype
+        converted = name in getattr(kind, "scales", {}) or name in getattr(kind, "offsets", {})
+        if self._state.record_to and len(channels) == 1 and channels[0].first == self.start and not converted:
+            return self._read(channels[0].record)
+        return self.segment({name}, self._chosen(None), self._state.steps).analogsignals[0].magnitude
 
     def _samples(self, channel: Channel, end: int, read: Reader | None) -> np.ndarray:
         """NaN stands for the time before these cells were recorded."""

@@ -17,6 +17,8 @@ class Rows:
     `columns` holds each parameter but the delay, as one number or one per synapse. Delays are part of `entries`.
     """
 
+    entries: np.ndarray
+
     def __init__(self, source_size: int, target_size: int, narrow: bool) -> None:
         self._stride, self._narrow = padded(target_size), narrow
         self._counts = np.zeros(source_size, np.int64)
@@ -36,8 +38,8 @@ class Rows:
             delays = delays.astype(np.min_scalar_type(delays.max())) if np.ndim(delays) else delays
             self._chunks.append((targets.astype(np.int32), delays, columns))
 
-    def finish(self, descending: tuple[bool, bool]) -> None:
-        """`descending` says which of sources and targets came in reverse, from a view with a negative step."""
+    def finish(self, pre: np.ndarray, post: np.ndarray) -> None:
+        """Synapses came in the order of these cells, which a view may have turned around."""
         used = np.flatnonzero(self._counts)
         self.first_source = int(used[0])
         self.starts = np.concatenate([[0], np.cumsum(self._counts[used[0] : used[-1] + 1])])
@@ -51,9 +53,8 @@ class Rows:
                 dtype = getattr(parts[-1], "dtype", float)
                 self.columns[name] = np.concatenate(list(map(np.broadcast_to, parts, lengths)), dtype=dtype)
         self._pack([(targets, delays) for targets, delays, _ in self._chunks])
-        if any(descending):
-            sources = self.sources()
-            order = np.lexsort((self.targets(), sources[::-1] if descending[0] else sources))
+        if (np.diff(pre) < 0).any() or (np.diff(post) < 0).any():
+            order = np.lexsort((self.targets(), np.repeat(pre, self._counts[pre])))
             self.entries = self.entries[order]
             self.columns = {name: values[order] if np.ndim(values) else values for name, values in self.columns.items()}
         del self._chunks, self._counts
@@ -75,8 +76,8 @@ class Rows:
     def targets(self) -> np.ndarray:
         return self.entries % self._stride
 
-    def delays(self) -> Any:
-        return self.shortest if self.shortest == self.longest else self.entries // self._stride + self.shortest
+    def delays(self, where: Any = slice(None)) -> Any:
+        return self.shortest if self.shortest == self.longest else self.entries[where] // self._stride + self.shortest
 
     def set_delays(self, delays: Any) -> None:
         self._pack([(self.targets(), delays)])

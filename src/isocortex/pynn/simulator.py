@@ -1,5 +1,6 @@
 """The network that a script is building, and the engine that runs it. Each `setup` begins a new one."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from isocortex.engine.cpu.program import Program
 from isocortex.engine.plan import Plan, Variable
 from isocortex.engine.simulation import Simulation
 from isocortex.engine.spike_logs import milliseconds
+from isocortex.errors import OptionError
 from isocortex.progress import Bar
 from isocortex.settings import thread_count
 
@@ -31,7 +33,7 @@ class ID(int, common.IDMixin):
 
 
 class State(common.control.BaseState):
-    """Members put themselves into a plan with `add_to(plan)`. A change that a running program cannot take is `stale`."""
+    """Members join a plan with `add_to(plan)`. A change that a running program cannot take makes it `stale`."""
 
     mpi_rank, num_processes = 0, 1
 
@@ -125,6 +127,8 @@ class State(common.control.BaseState):
         return self.engine
 
     def run_until(self, time_point: float) -> None:
+        if not math.isfinite(time_point):
+            raise OptionError(f"A run must end at a finite time, not {time_point}.")
         engine = self.prepared()
         first, start = engine.steps, time.perf_counter()
         steps = max(int(self.steps_up_to(time_point)) - first, 0)

@@ -1,5 +1,7 @@
 """Many trials of one network, across cores."""
 
+import math
+import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,6 +12,7 @@ from isocortex.engine.sweep import Trial, run_trials
 from isocortex.errors import OptionError, StateError
 from isocortex.progress import Bar
 from isocortex.pynn import simulator
+from isocortex.pynn.populations import pieces_of
 
 
 def sweep(
@@ -23,10 +26,16 @@ def sweep(
     state = simulator.state
     if state.steps:
         raise StateError("A sweep starts from time zero. Call reset() first.")
-    columns = [
-        (cells, name, list(values)) for cells, given in (parameters or {}).items() for name, values in given.items()
-    ]
-    seeds = None if seeds is None else list(seeds)
+    if not 0 < simtime < math.inf:
+        raise OptionError(f"A sweep needs a positive time to run for, not {simtime}.")
+    try:
+        given = [(cells, name, list(v)) for cells, named in (parameters or {}).items() for name, v in named.items()]
+        seeds = None if seeds is None else [operator.index(seed) for seed in seeds]
+    except TypeError as error:
+        raise OptionError(f"Seeds are a list of whole numbers, and each parameter a list of values: {error}.") from None
+    columns = [(piece, name, values) for cells, name, values in given for piece in pieces_of(cells)]
+    if any(piece.root not in state.populations for piece, _, _ in columns):
+        raise OptionError("A sweep cannot change cells that were made before the last setup().")
     counts = {len(values) for _, _, values in columns} | (set() if seeds is None else {len(seeds)})
     if len(counts) != 1:
         raise OptionError("A sweep needs seeds, parameters or both, with one entry of each for every trial.")

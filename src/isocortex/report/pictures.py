@@ -78,6 +78,26 @@ def picture_of(samples: np.ndarray, kind: str, start: float, interval: float) ->
     return Picture(VALUES, start, interval, stride, bounds=bounds, grid=Grid(cells.T, (width, count), (group, stride)))
 
 
+def raster_of(
+    samples: np.ndarray, cells: np.ndarray, shape: tuple[int, int], start: float, interval: float
+) -> Picture | None:
+    """The picture of an array of this shape that has a spike at each of these places."""
+    count, width = shape
+    if not count * width:
+        return None
+    stride, group = math.ceil(count / MOST_ACROSS), math.ceil(width / MOST_DOWN)
+    sizes = _block_sizes(shape, stride, group)
+    spikes = np.bincount(samples // stride * sizes.shape[1] + cells // group, minlength=sizes.size)
+    shares = np.minimum(spikes.reshape(sizes.shape) / sizes, 1.0)
+    return Picture(SPIKES, start, interval, stride, grid=Grid(shares.T, (width, count), (group, stride)))
+
+
+def _block_sizes(shape: tuple[int, ...], stride: int, group: int) -> np.ndarray:
+    return np.outer(
+        *(np.minimum(n, size - np.arange(0, size, n)) for size, n in zip(shape, (stride, group), strict=True))
+    )
+
+
 def _pool(array: np.ndarray, rows: int, columns: int, down: Callable, across: np.ufunc) -> np.ndarray:
     """One value for each block of `rows` by `columns`. Blocks at the far edges may be smaller."""
     count, width = array.shape
@@ -95,10 +115,7 @@ def _extremes(array: np.ndarray, rows: int, columns: int) -> tuple[np.ndarray, n
 
 def _spike_shares(flat: np.ndarray, stride: int, group: int) -> np.ndarray:
     """The share of each block's samples that hold a spike."""
-    rows, columns = (
-        np.minimum(n, size - np.arange(0, size, n)) for size, n in zip(flat.shape, (stride, group), strict=True)
-    )
-    return _pool(flat, stride, group, np.count_nonzero, np.add) / np.outer(rows, columns)
+    return _pool(flat, stride, group, np.count_nonzero, np.add) / _block_sizes(flat.shape, stride, group)
 
 
 def _most_striking(low: np.ndarray, high: np.ndarray, around: float) -> np.ndarray:

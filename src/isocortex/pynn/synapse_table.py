@@ -1,0 +1,182 @@
+"""A projection's synapses as users read and change them: in order of source and then target."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pyNN import common, errors
+
+from isocortex.memory import require_memory
+from isocortex.pynn.bundles import ALL, Bundle
+from isocortex.pynn.convolution import KernelBundle
+from isocortex.pynn.parameters import per_synapse
+
+COMBINING: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
+
+
+class Connection(common.Connection):
+    """One synapse, whose parameters are attributes."""
+
+    _place: tuple["SynapseTable", Bundle, int]
+
+    def __init__(self, projection: "SynapseTable", bundle: Bundle, index: int, source: int, target: int) -> None:
+        self.__dict__.update(_place=(projection, bundle, index), presynaptic_index=source, postsynaptic_index=target)
+
+    def __getattr__(self, name: str) -> float:
+        if name.startswith("_") or name not in self._place[1].names():
+            raise AttributeError(name)
+        _, bundle, index = self._place
+        return float(bundle.read(name, index))
+
+    def __setattr__(self, name: str, value: float) -> None:
+        projection, bundle, index = self._place
+        projection.change({bundle: {name: float(value)}}, index)
+
+    def as_tuple(self, *names: str) -> tuple:
+        return tuple(getattr(self, name) for name in names)
+
+
+class SynapseTable(common.Projection):
+    """`signature` is set when the synapses first run, and `modified` says whether they have been set since."""
+
+    title: str
+    bundles: list[Bundle]
+    signature: tuple[float, float] | None
+    modified: bool
+
+    def __len__(self) -> int:
+        return sum(map(len, self.bundles))
+
+    @functools.cached_property
+    def _order(self) -> np.ndarray | slice:
+        """From the bundles' order to that of source and then target."""
+        keys = np.ravel_multi_index(self._stored_pairs(), self.shape)
+        return slice(None) if (np.diff(keys) >= 0).all() else np.argsort(keys, kind="stable")
+
+    def _stored_pairs(self) -> tuple[np.ndarray, ...]:
+        require_memory(40 * len(self), f"Listing the synapses of {self.title}")
+        none = np.empty(0, np.int64)
+        return tuple(map(np.concatenate, zip((none, none), *(bundle.pairs() for bundle in self.bundles), strict=True)))
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        sources, targets = self._stored_pairs()
+        return sources[self._order], targets[self._order]
+
+    def _known(self, name: str) -> str:
+        known = self.bundles[0].names() if self.bundles else self.synapse_type.get_parameter_names()
+        if name not in known:
+            raise errors.NonExistentParameterError(name, self.title, known)
+        return name
+
+    def _column(self, name: str) -> np.ndarray:
+        self._known(name)
+        parts = [np.broadcast_to(bundle.read(name), len(bundle)) for bundle in self.bundles]
+        return np.concatenate([np.empty(0), *parts])[self._order]
+
+    def get(
+        self,
+        attribute_names: str | Sequence[str],
+        format: str,
+        gather: Any = True,
+        with_address: bool = True,
+        multiple_synapses: str = "sum",
+    ) -> Any:
+        single = isinstance(attribute_names, str)
+        columns = [
+            self._column(name) for name in ([attribute_names] if isinstance(attribute_names, str) else attribute_names)
+        ]
+        if format == "list":
+            if single and not with_address:
+                return columns[0].tolist()
+            return list(
+                zip(*(column.tolist() for column in (*(self.pairs() if with_address else ()), *columns)), strict=True)
+            )
+        if format != "array" or multiple_synapses not in self.MULTI_SYNAPSE_OPERATIONS:
+            raise ValueError(
+                f"format is 'list' or 'array', and multiple_synapses one of {list(self.MULTI_SYNAPSE_OPERATIONS)}."
+            )
+        require_memory(
+            8.0 * len(columns) * self.pre.size * self.post.size, f"{self.title} as an array", "Use format='list'."
+        )
+        keys, firsts, counts = np.unique(
+            np.ravel_multi_index(self.pairs(), self.shape), return_index=True, return_counts=True
+        )
+        arrays = [np.full(self.shape, np.nan) for _ in columns]
+        for array, column in zip(arrays, columns, strict=True) if len(keys) else ():
+            if multiple_synapses in COMBINING:
+                array.flat[keys] = COMBINING[multiple_synapses].reduceat(column, firsts)
+            else:
+                array.flat[keys] = column[firsts if multiple_synapses == "first" else firsts + counts - 1]
+        return arrays[0] if single else arrays
+
+    def set(self, **attributes: Any) -> None:
+        """A list gives one value for each synapse, or for each connected pair, in the order of `get`."""
+        if "kernel" in attributes and self.bundles and isinstance(self.bundles[0], KernelBundle):
+            self.bundles[0].set_kernel(attributes.pop("kernel"))
+            self.modified = True
+        changes: dict[Bundle, dict[str, Any]] = {bundle: {} for bundle in self.bundles}
+        for name, value in attributes.items():
+            self._known(name)
+            if isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1:
+                parts: list[Any] = np.split(
+                    self._as_stored(np.asarray(value, float)), np.cumsum(list(map(len, self.bundles)))[:-1]
+                )
+            elif isinstance(value, int | float):
+                parts = [float(value)] * len(self.bundles)
+            else:
+                parts = [per_synapse(value, self, *bundle.pairs()) for bundle in self.bundles]
+            for columns, values in zip(changes.values(), parts, strict=False):
+                columns[name] = values
+        self.change(changes)
+
+    def _as_stored(self, values: np.ndarray) -> np.ndarray:
+        if len(values) != len(self):
+            keys, which = np.unique(np.ravel_multi_index(self.pairs(), self.shape), return_inverse=True)
+            if len(values) != len(keys):
+                raise errors.InvalidDimensionsError(f"{self.title} has {len(self)} synapses, not {len(values)}.")
+            values = values[which]
+        stored = np.empty(len(self))
+        stored[self._order] = values
+        return stored
+
+    def change(self, changes: dict[Bundle, dict[str, Any]], where: Any = ALL) -> None:
+        """All is checked before anything changes."""
+        checked = {
+            bundle: self._checked({self._known(name): v for name, v in columns.items()})
+            for bundle, columns in changes.items()
+            if columns
+        }
+        for bundle, columns in checked.items():
+            bundle.check(columns, where)
+        for bundle, columns in checked.items():
+            for name, values in columns.items():
+                bundle.assign(name, values, where)
+        self.modified = self.modified or self.signature is not None
+        self._count_totals()
+
+    def initialize(self, **initial_values: Any) -> None:
+        self.set(**initial_values)
+        self.initial_values.update(initial_values)
+
+    @property
+    def connections(self) -> "SynapseTable":
+        return self
+
+    def __iter__(self) -> Iterator[Connection]:
+        return map(self._connection, range(len(self)))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        chosen = range(len(self))[index]
+        return list(map(self._connection, chosen)) if isinstance(chosen, range) else self._connection(chosen)
+
+    @functools.cached_property
+    def _addresses(self) -> np.ndarray:
+        """Each synapse's bundle, place in it, source and target. Kept, so that going through them takes linear time."""
+        sizes = list(map(len, self.bundles))
+        owners, places = np.repeat(np.arange(len(sizes)), sizes), np.concatenate(list(map(np.arange, sizes)))
+        return np.column_stack([owners, places, *self._stored_pairs()])[self._order]
+
+    def _connection(self, position: int) -> Connection:
+        owner, *address = self._addresses[position].tolist()
+        return Connection(self, self.bundles[owner], *address)
