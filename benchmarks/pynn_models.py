@@ -43,12 +43,12 @@ def isocortex_options(threads, dtype):
     return {"dtype": dtype} | ({"threads": threads} if threads else {})
 
 
-def measure_simulation(simulator, model, duration, threads, dtype, cache):
+def measure_simulation(simulator, model, duration, threads, dtype, cache, integrator="adaptive"):
     network = MODELS[model]()
     if simulator == "isocortex":
         import isocortex.pynn as sim
 
-        populations = build(sim, network, **isocortex_options(threads, dtype))
+        populations = build(sim, network, hh_integrator=integrator, **isocortex_options(threads, dtype))
         seconds, rate = time_stretches(sim.run, lambda: sum(spike_counts(populations)), network.size, duration)
     else:
         peer = importlib.import_module(f"peers.{NATIVE_PEERS[simulator]}")
@@ -170,16 +170,20 @@ def compare_simulation(options):
     ratios = []
     for model in options.models:
         job = {"simulator": "isocortex", "model": model, "duration": options.duration or DURATION, "cache": None}
-        ours = [
-            in_new_process(sys.executable, measure_simulation, threads=options.threads, dtype=dtype, **job)
-            for dtype in PRECISIONS
-        ]
         theirs = [best_of_peer(peer, model, options) for peer in peers]
         fastest = min((result["seconds"] for result in theirs if result), default=None)
-        ratios.append([fastest / result["seconds"] if fastest and result else None for result in ours])
-        times = [shown(result, "seconds", "#.3g") for result in ours] + [shown(each, "label", "") for each in theirs]
-        rates = " / ".join(shown(result, "rate", ".1f") for result in ours + theirs)
-        print_row(model, *times, rates, ratio_cell(ratios[-1]))
+        # Brian2 and ANNarchy step Hodgkin-Huxley cells by exponential Euler, so that is the row at equal accuracy.
+        rows = {model: "adaptive"}
+        if MODELS[model]().cell_type == "HH_cond_exp":
+            rows = {f"{model}, default integrator (not in the mean)": "adaptive", model: "exponential_euler"}
+        for title, integrator in rows.items():
+            job |= {"threads": options.threads, "integrator": integrator}
+            ours = [in_new_process(sys.executable, measure_simulation, dtype=dtype, **job) for dtype in PRECISIONS]
+            ratio = [fastest / result["seconds"] if fastest and result else None for result in ours]
+            times = [shown(each, "seconds", "#.3g") for each in ours] + [shown(each, "label", "") for each in theirs]
+            rates = " / ".join(shown(result, "rate", ".1f") for result in ours + theirs)
+            print_row(title, *times, rates, ratio_cell(ratio))
+        ratios.append(ratio)
     print_row("Geometric mean", *[""] * (len(titles) + 1), ratio_cell(map(geometric_mean, zip(*ratios, strict=True))))
     print()
 

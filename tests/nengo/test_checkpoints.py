@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import os
 import subprocess
@@ -74,6 +75,25 @@ def test_random_generators_need_no_hook(make_generator, tmp_path):
     assert_resumes_exactly(make, tmp_path / "run.npz")
 
 
+@pytest.mark.parametrize("stateful", [False, True])
+def test_semantic_pointer_models(stateful, tmp_path):
+    import nengo_spa as spa
+
+    def make():
+        times = []
+        vocabulary = spa.Vocabulary(16, pointer_gen=np.random.RandomState(0))
+        vocabulary.populate("A; B")
+        with spa.Network(seed=0) as network:
+            given = (lambda t: times.append(t) or "A") if stateful else (lambda t: "A" if t < 0.05 else "A * B")
+            state = spa.State(vocabulary, feedback=0.5)
+            spa.Transcode(given, output_vocab=vocabulary) >> state
+            nengo.Probe(state.output)
+        return network
+
+    with pytest.raises(StateError, match="get_state") if stateful else contextlib.nullcontext():
+        assert_resumes_exactly(make, tmp_path / "run.npz")
+
+
 def test_resuming_in_a_new_process(tmp_path):
     network = random_network(306, TYPES)
     with Simulator(network) as sim:
@@ -131,6 +151,16 @@ class CountingProcess(nengo.Process):
         return lambda t: np.add(count, 1, out=count)
 
 
+class CountingNetwork(nengo.Network):
+    def __init__(self):
+        super().__init__()
+        self.calls = 0
+
+    def count(self, t):
+        self.calls += 1
+        return 0.0
+
+
 HISTORY = []
 
 
@@ -141,6 +171,7 @@ HISTORY = []
         Counting().__call__,
         CountingInItsClass(),
         CountingProcess(),
+        CountingNetwork().count,
         lambda t: HISTORY.append(t) or 0.0,
         lambda t, values=iter(range(1000)): next(values),  # noqa: B008
         lambda t, values=(0.0 for _ in itertools.count()): next(values),  # noqa: B008

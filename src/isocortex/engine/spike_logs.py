@@ -37,6 +37,7 @@ def _most_spikes(op: Emitter) -> int:
 class BlockLog:
     def __init__(self, header: np.ndarray, depth: int, step: int, entries: np.ndarray, reserve: int) -> None:
         self._header, self._depth, self._reserve = header, depth, reserve
+        self._taken = 0
         self._notes = header[NOTES : header[spike_log.SPACING]].reshape(-1, header[NOTE_WORDS])
         self._start_with(entries, step)
 

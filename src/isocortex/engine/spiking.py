@@ -166,7 +166,7 @@ class Plastic(Pathway):
         cells, lags, ages = (
             (self.sources, self.delay, self.pre_age) if presynaptic else (self.targets, self.echo, self.post_age)
         )
-        assert lags is not None
+        assert lags is not None and ages is not None
         timings, groups = np.unique(lags.astype(np.int64) << 32 | ages, return_inverse=True)
         first, count = int(cells.min()), int(cells.max() - cells.min()) + 1
         return Side(

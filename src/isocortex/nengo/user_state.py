@@ -15,8 +15,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from nengo.base import NengoObject
+from nengo.base import NengoObject, ObjView
 from nengo.builder import Model, Signal
+from nengo.config import Config
+from nengo.ensemble import Neurons
 from nengo.network import Network
 from nengo.params import Parameter
 
@@ -26,8 +28,9 @@ from isocortex.errors import StateError
 MOST_OBJECTS = 200_000
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, slice, type(Ellipsis)})
 # Code, and the description of a model, hold no state of a run.
-FIXED = (types.ModuleType, np.ufunc, np.dtype, NengoObject, Network, Model, Signal, Parameter, property)
-LIBRARIES = frozenset({"numpy", "scipy", "nengo", "isocortex", *sys.stdlib_module_names}) - {"__main__"}
+FIXED = (types.ModuleType, np.ufunc, np.dtype, ObjView, Neurons, Config, Model, Signal, Parameter, property)
+NENGOS_ATTRIBUTES = frozenset({*vars(Network(add_to_container=False)), "_initialized", "_neurons"})
+LIBRARIES = frozenset({"numpy", "scipy", "nengo", "nengo_spa", "isocortex", *sys.stdlib_module_names}) - {"__main__"}
 GENERATORS = (np.random.Generator, random.Random)
 
 
@@ -98,6 +101,10 @@ class Survey:
         """Take in the value's own contents, and give the objects that it refers to."""
         if _has_hooks(value):
             self.hooked.append(value)
+        elif isinstance(value, Network | NengoObject):
+            # Users' subclasses, and users themselves, add attributes of their own.
+            added = [item for name, item in vars(value).items() if name not in NENGOS_ATTRIBUTES]
+            return type(value), *(added if type(value) is Network or not _is_library(type(value)) else ())
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             if id(value) not in self._arrays:
                 # A file mapped for reading cannot be changed through the map, and may be huge.

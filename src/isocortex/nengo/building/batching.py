@@ -5,6 +5,7 @@ NumPy's element-wise functions. It is then given a stand-in for all the points; 
 called again for each side.
 """
 
+import builtins
 import dis
 import functools
 import inspect
@@ -114,7 +115,7 @@ def is_plain_arithmetic(function: Callable) -> bool:
         }
         for how, name, attributes in lookups:
             if how == "LOAD_GLOBAL":
-                value = plain.__globals__[name] if name in plain.__globals__ else plain.__builtins__[name]
+                value = plain.__globals__[name] if name in plain.__globals__ else vars(builtins)[name]
             elif name in given:
                 value = given[name]
             elif attributes:
