@@ -118,6 +118,20 @@ class Vogels2011Rule(Untranslated, synapses.Vogels2011Rule):
 class STDPMechanism(DefaultDelay, synapses.STDPMechanism):
     base_translations = build_translations(*((name, name) for name in ("weight", "delay", "dendritic_delay_fraction")))
 
+    def __init__(
+        self,
+        timing_dependence: Any = None,
+        weight_dependence: Any = None,
+        voltage_dependence: Any = None,
+        dendritic_delay_fraction: float = 1.0,
+        weight: Any = 0.0,
+        delay: Any = None,
+    ) -> None:
+        super().__init__(timing_dependence, weight_dependence, voltage_dependence, dendritic_delay_fraction, weight)
+        # PyNN tests the delay's truth, which fails for an array and turns 0 into the minimum delay.
+        if delay is not None:
+            self.delay = delay
+
     def _build_translations(self) -> None:
         if self.voltage_dependence or not (self.timing_dependence and self.weight_dependence):
             raise errors.NoModelAvailableError(
