@@ -148,3 +148,20 @@ def test_a_run_goes_on_after_ctrl_c(monkeypatch):
     interrupted, network = outcome(network), busy_network()
     sim.run(300)
     assert interrupted == outcome(network)
+
+
+def test_setting_cells_one_by_one_equals_setting_all():
+    sim.setup()
+    each, whole = (sim.Population(1000, sim.IF_curr_exp()) for _ in range(2))
+    (each + whole).record("v")
+    for scale in (1.0, 2.0):
+        offsets = scale * np.linspace(0, 1, 1000)
+        whole.set(i_offset=offsets, cm=scale)
+        each[0].cm = 5.0
+        each.set(cm=scale)
+        for cell, offset in zip(each, offsets, strict=True):
+            cell.i_offset = offset
+        with pytest.raises(Exception, match="v_reset must be below"):
+            each[3].v_reset = 0.0
+        sim.run(2)
+    np.testing.assert_array_equal(trace(each), trace(whole))

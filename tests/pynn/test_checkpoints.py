@@ -76,6 +76,18 @@ def test_recorded_data_can_be_left_out(path):
     assert trains(later) == [[t for t in times if t > 30] for times in trains(cells)]
 
 
+def test_initial_values_are_saved_for_a_later_reset(path):
+    cells = busy_network()["cells"]
+    sim.run(1)
+    cells.initialize(v=-61.0)
+    sim.save_checkpoint(path)
+    cells = busy_network()["cells"]
+    sim.load_checkpoint(path)
+    sim.reset()
+    sim.run(1)
+    assert trace(cells)[0].tolist() == [-61.0] * 3
+
+
 def test_spikes_on_their_old_way_cannot_be_saved(path):
     network = busy_network()
     sim.run(10)

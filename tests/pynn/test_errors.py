@@ -75,6 +75,7 @@ def test_other_mistakes_with_a_population(mistake):
         ({"weight": -1.0, "kind": sim.IF_curr_exp}, "positive"),
         ({"weight": 1.0, "kind": sim.IF_curr_exp, "receptor": "inhibitory"}, "negative"),
         ({"weight": np.ones((2, 2))}, "shape"),
+        ({"weight": np.ones(3), "receptor": None}, "shape"),
         ({"receptor": "nmda"}, "nmda"),
         ({"kind": sim.SpikeSourcePoisson}, "no input"),
         ({"connector": sim.FromListConnector([(0, 3, 1.0, 1.0)])}, "target index 3"),

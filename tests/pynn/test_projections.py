@@ -108,3 +108,15 @@ def test_no_spike_is_dropped_when_every_cell_fires_at_every_step():
     sim.run(100)
     assert len(pre.get_spikes()[0]) == 300_000
     np.testing.assert_allclose(trace(post)[-1], 150_000)
+
+
+def test_release_sites_can_be_initialized():
+    post, synapse = counters(1), sim.MultiQuantalSynapse(weight=1.0, U=1.0, n=5, tau_rec=1e12)
+    projection = sim.Projection(sources([[2.0]]), post, sim.OneToOneConnector(), synapse)
+    projection.initialize(a=3, u=synapse.parameter_space["U"])
+    with pytest.raises(Exception, match="a must be from 0 to n"):
+        projection.initialize(a=6)
+    sim.run(5)
+    assert (trace(post)[-1], projection[0].a) == (pytest.approx(3), 0)
+    sim.reset()
+    assert projection.get(["a", "u"], "list") == [(0, 0, 3, 1)]

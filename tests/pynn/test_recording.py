@@ -116,7 +116,7 @@ def test_recording_can_stop_and_data_outlives_setup(twins):
 def test_a_pickled_file_opens_without_this_package(twins, tmp_path):
     whole, _ = twins
     sim.run(20)
-    whole.write_data(str(tmp_path / "data.pkl"))
+    whole.write_data(tmp_path / "data.pkl")
     code = (
         "import neo, sys; sys.modules['isocortex'] = sys.modules['pyNN'] = None\n"
         "print([t.magnitude.tolist() for t in neo.io.PickleIO('data.pkl').read_block().segments[0].spiketrains])"
@@ -148,3 +148,26 @@ def test_callbacks_are_called_when_they_ask():
     given.record("spikes")
     sim.run(10, callbacks=[lambda t: heard.append((t, len(given.get_spikes()[0]))) or t + 2.5])
     assert heard == [(0.0, 0), (2.5, 0), (5.0, 1), (7.5, 1), (10.0, 1)]
+
+
+def test_cells_recorded_one_by_one_share_a_file(tmp_path):
+    sim.setup(record_to=tmp_path)
+    cells = driven(label="cells")
+    for index in (3, 0, 3, 1):
+        cells[index : index + 1].record("v")
+    sim.run(1)
+    assert np.load(tmp_path / "cells-v.npy").shape == (10, 3)
+
+
+def test_trains_are_as_neo_would_make_them(twins):
+    whole, _ = twins
+    sim.run(50)
+    (segment,) = (whole[:1] + whole[2:]).get_data(clear=True).segments
+    first, *others = segment.spiketrains
+    made = neo.SpikeTrain(first.magnitude, t_stop=50.0, units="ms")
+    for name in vars(made).keys() - {"annotations", "segment"}:
+        assert getattr(first, name) == getattr(made, name), name
+    assert first.segment is segment
+    first.t_stop += first.t_stop
+    first.array_annotate(order=np.arange(len(first)))
+    assert [(len(t) > 0, float(t.t_stop), len(t.array_annotations)) for t in others] == [(True, 50.0, 0)] * 2

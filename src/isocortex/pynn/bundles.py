@@ -11,6 +11,7 @@ from isocortex.engine.cpu.pathways import history_needed, is_banded
 from isocortex.engine.kernels.plasticity import RULES
 from isocortex.engine.plan import Plan, Term, Variable
 from isocortex.engine.spiking import FOREVER, Cells, Emitter, Pathway, Plastic, Sample, Synapses, padded
+from isocortex.pynn.parameters import require
 from isocortex.pynn.rows import Rows
 from isocortex.pynn.synapse_types import Learning
 
@@ -184,6 +185,8 @@ class PlasticBundle(Bundle):
         self.values = Variable(initial.size, initial.ravel(), name=f"{self.name}/synapses")
         self.totals: Variable | None = None
         self._traces: tuple = ()
+        # Users know the number of full release sites, `a`; the engine counts the empty ones.
+        self._has_sites = learning.rule == "quantal" and "n" in self.rows.columns
         self.by_source = learning.totals == "pre"
 
     def _learning(self, changes: dict[str, Any], where: Any = ALL) -> Learning:
@@ -201,15 +204,21 @@ class PlasticBundle(Bundle):
 
     def check(self, changes: dict[str, Any], where: Any) -> None:
         self._learning(changes, where)
+        if "a" in changes and self._has_sites:
+            full, sites = changes["a"], changes.get("n", self.read("n", where))
+            require((full >= 0) & (full <= sites) & (full % 1 == 0), self.projection.title, "a must be from 0 to n")
 
     def names(self) -> list[str]:
         shown = getattr(self.projection.synapse_type, "default_initial_values", {})
-        return [*super().names(), *(name for name in self.fields if name in shown or name == "added")]
+        own = [name for name in self.fields if name in shown or name in ("u", "added")]
+        return [*super().names(), *own, *(["a"] if self._has_sites else [])]
 
     def _field(self, name: str) -> slice:
         return slice(self.fields.index(name), None, len(self.fields))
 
     def read(self, name: str, where: Any = ALL) -> Any:
+        if name == "a" and self._has_sites:
+            return self.read("n", where) - self.read("empty", where)
         if name not in self.fields:
             return super().read(name, where)
         values = self.state.current(self.values)[self._field(name)][where].astype(float)
@@ -219,6 +228,8 @@ class PlasticBundle(Bundle):
         return values
 
     def assign(self, name: str, values: Any, where: Any = ALL) -> None:
+        if name == "a" and self._has_sites:
+            name, values = "empty", self.read("n", where) - values
         if name in self.fields:
             field = self._field(name)
             self.state.write(self.values, values, field if where is ALL else field.start + where * field.step)

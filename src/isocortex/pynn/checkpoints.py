@@ -52,6 +52,7 @@ def _changes(state: simulator.State, with_data: bool) -> dict[str, Any]:
         "seed": state.rng_seed,
         "segment": state.segment_counter,
         "parameters": [{name: _plain(values) for name, values in p.parameters.items()} for p in state.populations],
+        "initial": [{name: lazy.evaluate() for name, lazy in p.initial_values.items()} for p in state.populations],
         "recorders": [population.recorder.get_state(with_data) for population in state.populations],
         "synapses": [[bundle.settings() for bundle in p.bundles] if p.modified else None for p in state.projections],
         "currents": [
@@ -92,10 +93,13 @@ def load_checkpoint(path: str | os.PathLike[str]) -> None:
 
     state.restart(checkpoint.state.seed)
     state.rng_seed, state.segment_counter, state.running = changes["seed"], changes["segment"], True
-    for population, parameters in zip(state.populations, changes["parameters"], strict=True):
+    for population, parameters, initial in zip(
+        state.populations, changes["parameters"], changes["initial"], strict=True
+    ):
         population.set(
             **{k: [ArrayParameter(row) for row in v] if isinstance(v, list) else v for k, v in parameters.items()}
         )
+        population.initialize(**initial)
         under_way = checkpoint.state.helpers[f"{population.group.name}/spikes"]["cells"]
         if len(under_way) and hasattr(population.group.op, "keeps_spikes"):
             population.group.op.keeps_spikes = True

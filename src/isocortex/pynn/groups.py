@@ -71,15 +71,19 @@ class Neurons(Injectable):
         *parts, membrane = pieces = self._pieces(parameters)
         names = [name for part in parts for name in part.state] + list(MEMBRANES[membrane.kind].state)
         self.receptors = {name: index for index, part in enumerate(parts) for name in part.receptors}
-        coefficients, state = self._packed(pieces), tuple(map(self._variable, names))
+        coefficients, state = self._packed(pieces, self.size), tuple(map(self._variable, names))
         self.op = Cells(
             self.size, self.name, self.title, None, _model(pieces), state, Variable(len(coefficients), coefficients)
         )
 
     def settings(self, parameters: Values) -> list[tuple[Variable, np.ndarray]]:
+        return [(self.op.coefficients, self.check(parameters, self.size))]
+
+    def check(self, parameters: Values, size: int) -> np.ndarray:
+        """Gives the coefficients of this many cells."""
         pieces = self._pieces(parameters)
         require(_model(pieces) == self.op.model, self.title, "the number of its spike-triggered terms cannot change")
-        return [(self.op.coefficients, self._packed(pieces))]
+        return self._packed(pieces, size)
 
     def _pieces(self, parameters: Values) -> list[Piece]:
         p = {name: values if values.dtype == object else simplify(values) for name, values in parameters.items()}
@@ -94,12 +98,12 @@ class Neurons(Injectable):
         except errors.InvalidParameterValueError as error:
             raise errors.InvalidParameterValueError(f"{self.title}: {error}.") from None
 
-    def _packed(self, pieces: list[Piece]) -> np.ndarray:
+    def _packed(self, pieces: list[Piece], size: int) -> np.ndarray:
         kinds = [PARTS[part.kind] for part in pieces[:-1]] + [MEMBRANES[pieces[-1].kind]]
         rows = [
             piece.coefficients[name] for piece, kind in zip(pieces, kinds, strict=True) for name in kind.coefficients
         ]
-        packed = pack_rows(rows, self.size)
+        packed = pack_rows(rows, size)
         require(not np.isnan(packed).any(), self.title, "its time constants are too short for the time step")
         return packed
 

@@ -1,6 +1,7 @@
 """Populations, views and assemblies."""
 
 import functools
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,9 +19,12 @@ from isocortex.pynn.groups import Group, Neurons
 from isocortex.pynn.own_types import OwnCells, OwnCellType
 from isocortex.pynn.parameters import check_ranges, per_cell, require
 from isocortex.pynn.recording import Recorder
+from isocortex.pynn.trains import merged
 
 # PyNN makes a Python object for every cell.
 BYTES_PER_CELL = 600
+# A view is small if it has at most one in this many of its population's cells.
+FEW_CELLS = 1000
 SOURCE_GROUPS = {
     cells.SpikeSourcePoisson: spike_sources.PoissonGroup,
     cells.SpikeSourceArray: spike_sources.ArrayGroup,
@@ -45,6 +49,20 @@ class Assembly(common.Assembly):
         super().record(variables, None, sampling_interval, locations)
         if variables is not None and to_file is not None and not isinstance(to_file, bool):
             self.populations[0].root.group.state.write_on_end.append((self, variables, to_file))
+
+    def get_data(
+        self, variables: Any = "all", gather: bool = True, clear: bool = False, annotations: Any = None
+    ) -> Any:
+        block = merged([p.get_data(variables) for p in self.populations], [p.size for p in self.populations])
+        block.name, block.description = self.label, self.describe()
+        block.annotate(**annotations or {})
+        # Only now, since two views may share a recorder.
+        for population in self.populations if clear else ():
+            population.recorder.clear()
+        return block
+
+    def write_data(self, io: Any, *arguments: Any, **options: Any) -> None:
+        super().write_data(os.fspath(io) if isinstance(io, os.PathLike) else io, *arguments, **options)
 
 
 class Members:
@@ -85,7 +103,16 @@ class Members:
 
     def set(self, **changes: Any) -> None:
         """Takes effect from the next step, with no rebuild."""
-        self.root.adopt(self.with_changes(changes))
+        root, values = self.root, self.with_changes(changes)
+        group = root.group
+        if isinstance(group, Neurons) and self.size * FEW_CELLS <= root.size:
+            # Put off, so that setting cells one by one does not redo the whole population each time.
+            group.check({name: column[self.indices] for name, column in values.items()}, self.size)
+            group.state.put_off[group] = values
+        else:
+            group.apply(values)
+            group.state.put_off.pop(group, None)
+        root.parameters = values
 
     def initialize(self, **initial_values: Any) -> None:
         """Sets the state now, and what it returns to on `reset`."""
@@ -225,10 +252,6 @@ class Population(Members, common.Population):
     @property
     def local_cells(self) -> np.ndarray:
         return self.all_cells
-
-    def adopt(self, values: dict[str, np.ndarray]) -> None:
-        self.group.apply(values)
-        self.parameters = values
 
     def add_to(self, plan: Plan) -> None:
         self.original = self.original or self.parameters

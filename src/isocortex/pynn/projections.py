@@ -51,6 +51,10 @@ class Projection(SynapseTable):
         self.title = f"projection {label or f'{_label(pre)}→{_label(post)}'!r}"
         if not getattr(post, "receptor_types", True):
             raise self._refusal("spike sources take no input")
+        weight = synapse_type.parameter_space["weight"].base_value if hasattr(synapse_type, "parameter_space") else 0
+        # PyNN indexes the weights to guess the receptor, before they are checked.
+        if isinstance(weight, np.ndarray) and weight.ndim not in (0, 2):
+            raise errors.InvalidDimensionsError(f"{self.title}: weights by source and target need a 2-D shape.")
         try:
             wanted = post.receptor_types[0] if self._is_gap else receptor_type
             super().__init__(pre, post, connector, synapse_type, source, wanted, space or Space(), label)

@@ -2,6 +2,7 @@
 
 import bisect
 import datetime
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import neo
 import numpy as np
 import quantities as pq
-from neo.core.spiketrainlist import SpikeTrainList
 from pyNN import errors, recording
 
 from isocortex.engine.plan import Plan, Record, Variable
@@ -17,6 +17,7 @@ from isocortex.engine.spiking import Poisson, Sample
 from isocortex.files.growing import file_for
 from isocortex.pynn.parameters import require
 from isocortex.pynn.simulator import GRID_TOLERANCE
+from isocortex.pynn.trains import SortedTrains
 
 Reader = Callable[[Any], np.ndarray]
 
@@ -38,26 +39,6 @@ class UnrecordableError(errors.RecordingError):
 
     def __str__(self) -> str:
         return f"{self._title} cannot record {self.variable!r}, only {', '.join(self.cell_type.recordable)}."
-
-
-class SortedTrains(SpikeTrainList):
-    """Makes each cell's train from one sort. Neo's own list scans every spike once for each cell."""
-
-    def _spiketrains_from_array(self) -> None:
-        cells, ids = self._channel_id_array, np.asarray(self._all_channel_ids)
-        order = np.argsort(cells, kind="stable")
-        times, starts = self._spike_time_array[order], np.searchsorted(cells[order], [ids, ids + 1])
-        shared = {name: value for name, value in self._annotations.items() if name != "source_index"}
-        self._items = []
-        for cell, index, first, end in zip(ids.tolist(), self._annotations["source_index"], *starts, strict=True):
-            train = neo.SpikeTrain(times[first:end], **self._spiketrain_metadata)
-            train.annotations = shared | {"channel_id": cell, "source_index": index}
-            train.segment = self.segment
-            self._items.append(train)
-
-    def __reduce_ex__(self, protocol: Any) -> tuple:
-        """Files hold Neo's own class, so that they open without this package."""
-        return object.__new__, (SpikeTrainList,), vars(self)
 
 
 class Recorder(recording.Recorder):
@@ -86,11 +67,24 @@ class Recorder(recording.Recorder):
         if set(names) - {"spikes"} and not self.is_recording():
             self.start = state.steps
         for name in names:
-            known = np.concatenate([[], *(channel.cells for channel in self._channels if channel.name == name)])
             if name == "spikes":
                 self._record_spikes(cells)
-            elif len(new := np.setdiff1d(cells, known)):
-                self._add_channel(name, new, state.steps + (self.start - state.steps) % self._period)
+            else:
+                self._record_variable(name, cells)
+
+    def _record_variable(self, name: str, cells: np.ndarray) -> None:
+        """Calls between two runs share a channel, however many they are."""
+        new, waiting, now = np.zeros(self.population.size, bool), None, self._state.steps
+        new[cells] = True
+        for channel in self._channels:
+            if channel.name == name:
+                is_waiting = self._held(channel.record) is None
+                new[channel.cells], waiting = is_waiting, channel if is_waiting else waiting
+        if waiting is not None:
+            waiting.cells = np.flatnonzero(new)
+            waiting.record.shape = waiting.cells.shape
+        elif new.any():
+            self._add_channel(name, np.flatnonzero(new), now + (self.start - now) % self._period)
 
     def _record_spikes(self, cells: np.ndarray) -> None:
         op = self.population.group.op
@@ -211,6 +205,10 @@ class Recorder(recording.Recorder):
         if clear:
             self.clear()
         return block
+
+    def write(self, variables: Any, file: Any = None, *arguments: Any, **options: Any) -> None:
+        file = file or self.file
+        super().write(variables, os.fspath(file) if isinstance(file, os.PathLike) else file, *arguments, **options)
 
     def _selection(self, whole: neo.Segment, names: set[str] | None, chosen: np.ndarray) -> neo.Segment:
         """A copy, since assemblies and users change what they are given."""

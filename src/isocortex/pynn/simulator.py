@@ -57,6 +57,8 @@ class State(common.control.BaseState):
         self.projections: list[Any] = []
         self.electrodes: Any = None
         self.files: dict[Any, Path] = {}
+        # Groups, and checked parameters that they are yet to apply.
+        self.put_off: dict[Any, Any] = {}
         self.engine: Simulation | None = None
         self.stale, self.id_counter, self.segment_counter = True, 0, 0
         self.build_seconds = self.run_seconds = self.simulated_seconds = 0.0
@@ -108,6 +110,9 @@ class State(common.control.BaseState):
 
     def prepared(self) -> Simulation:
         """The engine, with every change taken up."""
+        while self.put_off:
+            group, parameters = self.put_off.popitem()
+            group.apply(parameters)
         if self.engine is not None and not self.stale:
             return self.engine
         start, threads = time.perf_counter(), thread_count(self.threads)

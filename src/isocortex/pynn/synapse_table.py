@@ -113,6 +113,8 @@ class SynapseTable(common.Projection):
     def set(self, **attributes: Any) -> None:
         """A list gives one value for each synapse, or for each connected pair, in the order of `get`."""
         if "kernel" in attributes and self.bundles and isinstance(self.bundles[0], KernelBundle):
+            if len(attributes) > 1:
+                raise errors.ConnectionError(f"{self.title}: only the kernel of a convolution can be set.")
             self.bundles[0].set_kernel(attributes.pop("kernel"))
             self.modified = True
         changes: dict[Bundle, dict[str, Any]] = {bundle: {} for bundle in self.bundles}
