@@ -81,7 +81,6 @@ STANDARD = {
 
 # NEST resets these only when its own substep ends, which can move later spikes; see the ODE solver below.
 RESET_IN_A_STEP = ("eif_hard_threshold", "eif_not_refractory")
-COARSE = pytest.mark.xfail(reason="the substeps are too long to put every spike in its step", raises=AssertionError)
 
 
 def standard(sim, case, **options):
@@ -107,7 +106,7 @@ def standard_in_nest(case):
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=[COARSE] * (case == "hh")) for case in STANDARD if case not in RESET_IN_A_STEP]
+    "case", [case for case in STANDARD if case not in RESET_IN_A_STEP]
 )
 def test_standard_cell_follows_nest(case, dtype):
     compare(standard(isocortex, case, dtype=dtype), standard_in_nest(case), STANDARD[case][4 + (dtype == "float32")])
@@ -247,11 +246,10 @@ def judge(name, parameters, dtype, exact, fired, steps, median):
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("current", [0.1, 1.0])
-@pytest.mark.parametrize(("steps", "median"), [(2, 1.0), pytest.param(0, 0.02, marks=COARSE)])
-def test_hodgkin_huxley_follows_an_ode_solver(steps, median, current, dtype):
+def test_hodgkin_huxley_follows_an_ode_solver(current, dtype):
     exact = traub_solution(current, 300)
     falls = np.flatnonzero((exact[1:-1] > 0) & (exact[1:-1] > exact[:-2]) & (exact[1:-1] > exact[2:])) + 2
-    judge("HH_cond_exp", {"i_offset": current}, dtype, exact, falls, steps, median)
+    judge("HH_cond_exp", {"i_offset": current}, dtype, exact, falls, 0, 0.02)
 
 
 @functools.cache

@@ -128,9 +128,7 @@ def test_sources_fire_after_start_and_for_their_duration(kind, fast, start):
     [
         pytest.param(1 / 64, id="shared"),
         pytest.param(np.diag(np.arange(20, 57) / 4096), id="own"),
-        pytest.param(
-            0.01, id="inexact", marks=pytest.mark.xfail(reason="n * w and n additions of w round differently")
-        ),
+        pytest.param(0.01, id="inexact"),
     ],
 )
 def test_recording_a_poisson_drive_does_not_change_it(weight, dtype):

@@ -20,6 +20,7 @@ from isocortex.engine.kernels.spike_log import NOTES, fetch_notes
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Variable
 from isocortex.engine.spiking import (
+    FOREVER,
     GROUP,
     Cells,
     Emitter,
@@ -88,21 +89,22 @@ class Network:
         self._traffic: defaultdict[Emitter, Traffic] = defaultdict(Traffic)
         self.wiring: dict[Emitter, Wiring] = {}
         emitters = [op for op in ops if isinstance(op, Emitter)]
+        # These draw their source's spikes themselves, whether or not the source also logs them.
+        self._folded = {op for op in ops if isinstance(op, Pathway) and is_one_to_one(op)}
         for op in ops:
             if isinstance(op, Pathway):
-                self._traffic[op.source].outgoing.append(op)
+                if op not in self._folded:
+                    self._traffic[op.source].outgoing.append(op)
                 self._traffic[op.target].incoming.append(op)
             if isinstance(op, Plastic):
                 for variable in op.keeps:
                     self._place([variable], np.dtype(np.float64))
-        self._folded = {op for op in emitters if self._can_fold(op)}
-        self._split([op for op in emitters if op not in self._folded], threads)
+        self._split([op for op in emitters if self._needs_log(op)], threads)
         for op in emitters:
             self._place_emitter(op)
 
-    def _can_fold(self, op: Emitter) -> bool:
-        plain = isinstance(op, Poisson) and op.recorded is None and not op.keeps_spikes
-        return plain and all(is_one_to_one(pathway) for pathway in self._traffic[op].outgoing)
+    def _needs_log(self, op: Emitter) -> bool:
+        return not isinstance(op, Poisson) or op.recorded is not None or bool(self._traffic[op].outgoing)
 
     def _cost(self, op: Emitter) -> float:
         synapses = sum(len(p.entries) for p in self._traffic[op].incoming if isinstance(p, Synapses))
@@ -214,8 +216,9 @@ class Network:
         traffic, wiring = self._traffic[op], self.wiring[op]
         for pathway in traffic.incoming:
             assert wiring.inbox is not None
-            if pathway.source in self._folded:
-                for block in traffic.blocks:
+            if pathway in self._folded:
+                # One that has ended has already put all its spikes in the ring.
+                for block in traffic.blocks if pathway.until == FOREVER else ():
                     self._add_poisson(pathway.source, stage, block, 0, pathway)
             else:
                 self.blamed.append(pathway)

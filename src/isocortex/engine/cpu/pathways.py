@@ -81,7 +81,6 @@ def is_one_to_one(op: Pathway) -> bool:
     return (
         isinstance(op, Synapses)
         and isinstance(op.source, Poisson)
-        and op.until == FOREVER
         and op.shortest == op.longest < _band(op)
         and len(op.entries) == len(op.starts) - 1 == op.source.size == op.target.size
         and np.array_equal(op.entries, op.starts[:-1])
@@ -92,9 +91,7 @@ def is_one_to_one(op: Pathway) -> bool:
 def slots_needed(op: Pathway) -> int:
     if not isinstance(op, Synapses):
         return 1
-    # A source may be folded at one time and not at another, while its input is still in the ring.
-    folds = isinstance(op.source, Poisson) and op.shortest == op.longest and len(op.entries) == op.target.size
-    return min(op.longest - (0 if folds else op.shortest) + 1, _band(op))
+    return min(op.longest - (0 if is_one_to_one(op) else op.shortest) + 1, _band(op))
 
 
 def history_needed(op: Pathway) -> int:

@@ -228,7 +228,10 @@ def _traub(state: Values, coefficients: Values, drive: Values) -> tuple[Values, 
 @inlined
 def _traub_slopes(state: Values, coefficients: Values, drive: Values) -> tuple[Values, Lanes]:
     slopes, rates = _traub(state, coefficients, drive)
-    return slopes, maximum(maximum(rates[0], maximum(rates[1], rates[2])) * (1 / 2.2), abs(slopes[0]) * (1 / 12))
+    stability = maximum(rates[0], maximum(rates[1], rates[2])) * (1 / 2.2)
+    # A spike's time is decided as it begins, so slow rises get shorter substeps than their speed alone would give.
+    speed = abs(slopes[0])
+    return slopes, maximum(stability, minimum(speed * (1 / 4), 2.0 + speed * (1 / 12)))
 
 
 _traub_substep = _substep(_traub_slopes)

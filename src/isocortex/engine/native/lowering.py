@@ -17,6 +17,7 @@ from isocortex.engine.native.lanes import WIDTH
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 # Fusing a multiply into an add is allowed; reordering sums and assuming away NaN are not.
 FLAGS = ("contract",)
+LONGEST_HORNER = 4
 
 
 class LanesType(types.Type):
@@ -256,9 +257,18 @@ def _polynomial(site: Site) -> ir.Value:
         site.convert(site.builder.extract_value(site.values[1], index), kind, site.result)
         for index, kind in enumerate(site.kinds[1])
     ]
+    power = site.values[0]
+
+    def line(constant: ir.Value, slope: ir.Value) -> ir.Value:
+        return site.builder.fadd(site.builder.fmul(slope, power, flags=FLAGS), constant, flags=FLAGS)
+
+    # Estrin's scheme pairs the terms of a long polynomial, so that its multiplications need not wait for each other.
+    while len(terms) > LONGEST_HORNER:
+        terms = [line(*terms[at : at + 2]) if at + 1 < len(terms) else terms[at] for at in range(0, len(terms), 2)]
+        power = site.builder.fmul(power, power, flags=FLAGS)
     value = terms.pop()
     for term in reversed(terms):
-        value = site.builder.fadd(site.builder.fmul(value, site.values[0], flags=FLAGS), term, flags=FLAGS)
+        value = line(term, value)
     return value
 
 
