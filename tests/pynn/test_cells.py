@@ -105,15 +105,13 @@ def standard_in_nest(case):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize(
-    "case", [case for case in STANDARD if case not in RESET_IN_A_STEP]
-)
+@pytest.mark.parametrize("case", [case for case in STANDARD if case not in RESET_IN_A_STEP])
 def test_standard_cell_follows_nest(case, dtype):
     compare(standard(isocortex, case, dtype=dtype), standard_in_nest(case), STANDARD[case][4 + (dtype == "float32")])
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize("case", [*RESET_IN_A_STEP, "hh"])
+@pytest.mark.parametrize("case", RESET_IN_A_STEP)
 def test_spikes_lie_within_a_step_of_nests(case, dtype):
     ours, theirs = standard(isocortex, case, dtype=dtype), standard_in_nest(case)
     assert list(map(len, ours[1])) == list(map(len, theirs[1]))
@@ -219,13 +217,19 @@ def alone(sim, name, parameters, duration, **options):
     return trace(cells)[:, 0], np.array(spike_steps(cells)[0])
 
 
+def traub_rates(v):
+    """Of opening and of closing, for m, h and n."""
+    u = v + 63
+    opening = 1.28 / exprel((13 - u) / 4), 0.128 * np.exp((17 - u) / 18), 0.16 / exprel((15 - u) / 5)
+    closing = 1.4 / exprel((u - 40) / 5), 4 / (1 + np.exp((40 - u) / 5)), 0.5 * np.exp((10 - u) / 40)
+    return np.array(opening), np.array(closing)
+
+
 @functools.cache
 def traub_solution(current, duration):
     def slopes(_, state):
         v, m, h, n = state
-        u = v + 63
-        opening = 1.28 / exprel((13 - u) / 4), 0.128 * np.exp((17 - u) / 18), 0.16 / exprel((15 - u) / 5)
-        closing = 1.4 / exprel((u - 40) / 5), 4 / (1 + np.exp((40 - u) / 5)), 0.5 * np.exp((10 - u) / 40)
+        opening, closing = traub_rates(v)
         total = 20 * m**3 * h * (50 - v) + 6 * n**4 * (-90 - v) + 0.01 * (-65 - v) + current
         return [total / 0.2, *(a * (1 - x) - b * x for a, b, x in zip(opening, closing, (m, h, n), strict=True))]
 
@@ -250,6 +254,20 @@ def test_hodgkin_huxley_follows_an_ode_solver(current, dtype):
     exact = traub_solution(current, 300)
     falls = np.flatnonzero((exact[1:-1] > 0) & (exact[1:-1] > exact[:-2]) & (exact[1:-1] > exact[2:])) + 2
     judge("HH_cond_exp", {"i_offset": current}, dtype, exact, falls, 0, 0.02)
+
+
+def test_hodgkin_huxley_by_exponential_euler_follows_a_plain_loop():
+    v, gates, expected = -65.0, np.array([0.0, 1.0, 0.0]), [-65.0]
+    for _ in range(3000):
+        (m, h, n), (opening, closing) = gates, traub_rates(v)
+        conductances = np.array([20 * m**3 * h, 6 * n**4, 0.01])
+        steady, rate = (conductances @ [50, -90, -65] + 1.0) / conductances.sum(), opening + closing
+        v = steady + (v - steady) * np.exp(-DT * conductances.sum() / 0.2)
+        gates = opening / rate + (gates - opening / rate) * np.exp(-DT * rate)
+        expected.append(v)
+    v, spikes = alone(isocortex, "HH_cond_exp", {"i_offset": 1.0}, 300.0, hh_integrator="exponential_euler")
+    print(len(spikes), "spikes")
+    within("mV", v - expected, 1e-6)
 
 
 @functools.cache

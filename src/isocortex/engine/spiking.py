@@ -74,14 +74,10 @@ class Cells(Emitter):
 
 @dataclass(eq=False, slots=True)
 class Poisson(Emitter):
-    """Row k of `tails` is the chance of over k spikes in a step, and `window` the first and last step. See `pack_rows`.
-
-    Unless `keeps_spikes` or recorded, one-to-one synapses may draw its spikes themselves.
-    """
+    """Row k of `tails` is the chance of over k spikes in a step, and `window` the first and last step: `pack_rows`."""
 
     tails: Variable
     window: Variable
-    keeps_spikes: bool = False
 
 
 class SpikeSource(Source, Protocol):
@@ -174,7 +170,7 @@ class Plastic(Pathway):
         )
 
     def keep_traces(self, earlier: tuple["Traces", ...]) -> None:
-        """Make one trace for each cell, timing and rate of decay that synapses share. `earlier` ones go on if they fit."""
+        """Make one trace for each cell, timing and rate of decay. `earlier` ones go on if they fit."""
         for index, name in enumerate(("presynaptic", "postsynaptic")):
             rates, kinds = np.unique(self.parameters[:, index], return_inverse=True)
             keys, numbers = np.unique(self.side(index == 0).rows * len(rates) + kinds, return_inverse=True)

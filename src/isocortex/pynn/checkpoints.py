@@ -100,9 +100,6 @@ def load_checkpoint(path: str | os.PathLike[str]) -> None:
             **{k: [ArrayParameter(row) for row in v] if isinstance(v, list) else v for k, v in parameters.items()}
         )
         population.initialize(**initial)
-        under_way = checkpoint.state.helpers[f"{population.group.name}/spikes"]["cells"]
-        if len(under_way) and hasattr(population.group.op, "keeps_spikes"):
-            population.group.op.keeps_spikes = True
     for projection, settings in zip(state.projections, changes["synapses"], strict=True):
         for bundle, own in zip(projection.bundles, settings or (), strict=False):
             bundle.restore(own)

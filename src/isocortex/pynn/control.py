@@ -28,6 +28,7 @@ __all__ = [
 
 # Other backends' options that ask for nothing here: messages, and workarounds for limits that this engine lacks.
 HARMLESS = {"verbosity", "t_flush", "recording_precision", "quit_on_end", "debug"}
+HH_MEMBRANES = {"adaptive": "hodgkin_huxley", "exponential_euler": "hodgkin_huxley_euler"}
 OLD_SEED_NAMES = ("grng_seed", "rng_seeds_seed", "rng_seeds", "native_rng_baseseed")
 
 
@@ -46,6 +47,7 @@ def setup(
     record_to: str | Path | None = None,
     progress_bar: bool | None = None,
     spike_precision: str = "on_grid",
+    hh_integrator: str = "adaptive",
     **others: Any,
 ) -> int:
     """Begin a new network.
@@ -54,6 +56,7 @@ def setup(
     dtype: float32 or float64. By default float32 from 1,000 cells up, unless the step is under 0.05 ms.
     rng_seed: for spike sources, noise and stochastic synapses.
     record_to: a folder to stream recordings to, as .npy files, so that memory stays flat.
+    hh_integrator: for HH_cond_exp, "adaptive", or the faster and far less accurate "exponential_euler".
     """
     if not 0 < timestep < math.inf:
         raise OptionError(f"timestep must be a positive number of milliseconds, not {timestep!r}.")
@@ -63,6 +66,8 @@ def setup(
             rng_seed = others.pop(name)[0] if name == "rng_seeds" else others.pop(name)
     if spike_precision not in ("on_grid", "off_grid"):
         raise OptionError(f"spike_precision must be 'on_grid' or 'off_grid', not {spike_precision!r}.")
+    if hh_integrator not in HH_MEMBRANES:
+        raise OptionError(f"hh_integrator must be one of {list(HH_MEMBRANES)}, not {hh_integrator!r}.")
     if spike_precision == "off_grid":
         warnings.warn(
             "Cells spike on the time grid here. 'off_grid' only records given spike times exactly.", stacklevel=2
@@ -81,6 +86,7 @@ def setup(
         None if record_to is None else Path(record_to).absolute(),
         progress_bar,
         spike_precision == "off_grid",
+        {"hodgkin_huxley": HH_MEMBRANES[hh_integrator]},
     )
     return rank()
 

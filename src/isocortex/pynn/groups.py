@@ -94,9 +94,10 @@ class Neurons(Injectable):
             require(p["v_reset"] < p["v_thresh"], self.title, "v_reset must be below v_thresh")
         try:
             with np.errstate(all="ignore"):
-                return self.celltype.pieces(p, self.state.dt)
+                *parts, membrane = self.celltype.pieces(p, self.state.dt)
         except errors.InvalidParameterValueError as error:
             raise errors.InvalidParameterValueError(f"{self.title}: {error}.") from None
+        return [*parts, membrane._replace(kind=self.state.membranes.get(membrane.kind, membrane.kind))]
 
     def _packed(self, pieces: list[Piece], size: int) -> np.ndarray:
         kinds = [PARTS[part.kind] for part in pieces[:-1]] + [MEMBRANES[pieces[-1].kind]]

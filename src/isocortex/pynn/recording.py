@@ -13,7 +13,7 @@ import quantities as pq
 from pyNN import errors, recording
 
 from isocortex.engine.plan import Plan, Record, Variable
-from isocortex.engine.spiking import Poisson, Sample
+from isocortex.engine.spiking import Sample
 from isocortex.files.growing import file_for
 from isocortex.pynn.parameters import require
 from isocortex.pynn.simulator import GRID_TOLERANCE
@@ -91,8 +91,6 @@ class Recorder(recording.Recorder):
         if op.recorded is None:
             op.recorded, self._state.stale = np.zeros(op.size, bool), True
             self._stream(op, "spikes")
-            if isinstance(op, Poisson):
-                op.keeps_spikes = True
         op.recorded[cells] = True
 
     def _add_channel(self, name: str, cells: np.ndarray, first: int) -> Channel:

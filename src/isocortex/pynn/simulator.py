@@ -47,10 +47,13 @@ class State(common.control.BaseState):
         record_to: Path | None = None,
         progress_bar: bool | None = None,
         off_grid: bool = False,
+        membranes: dict[str, str] | None = None,
     ) -> None:
         super().__init__()
         self.dt, self.delay_range, self.rng_seed, self.threads, self.dtype = dt, delay_range, seed, threads, dtype
         self.record_to, self.progress_bar, self.off_grid = record_to, progress_bar, off_grid
+        # The membranes to use in place of those that cell types name.
+        self.membranes = membranes or {}
         # What PyNN's classes know as `_simulator`. Objects keep theirs, so their data outlives the next `setup`.
         self.session = SimpleNamespace(state=self, name=name)
         self.populations: list[Any] = []

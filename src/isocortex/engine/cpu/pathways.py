@@ -12,7 +12,6 @@ from isocortex.engine.cpu.layout import CONTROL, At, Layout, aligned, aligned_ze
 from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
 from isocortex.engine.kernels.plasticity import plastic_kernel
 from isocortex.engine.spiking import (
-    FOREVER,
     GROUP,
     Pathway,
     Plastic,
