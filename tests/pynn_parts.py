@@ -76,7 +76,15 @@ def busy_network(size=40, **options):
     current.inject_into(cells[::2])
     cells.record("spikes")
     cells[:3].record("v")
-    return {"cells": cells, "noise": noise, "given": given, "static": static, "plastic": plastic, "current": current}
+    return {
+        "cells": cells,
+        "noise": noise,
+        "regular": regular,
+        "given": given,
+        "static": static,
+        "plastic": plastic,
+        "current": current,
+    }
 
 
 def outcome(network):

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any, Self
 
+from isocortex.ranks import world
+
 QUIET_SECONDS = 1.0
 UPDATE_SECONDS = 0.1
 
@@ -12,7 +14,7 @@ class Bar:
     """With `wanted` None, it shows only where someone is watching."""
 
     def __init__(self, description: str, total: int, wanted: bool | None = None) -> None:
-        self._description, self._total, self._wanted = description, total, wanted
+        self._description, self._total, self._wanted = description, total, False if world().rank else wanted
         self._next_update = time.perf_counter() + QUIET_SECONDS
         self._shown: Any = None
 

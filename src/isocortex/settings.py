@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from isocortex.errors import OptionError
+from isocortex.ranks import usable_cores, world
 
 MOST_THREADS = 256
 
@@ -15,15 +16,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ISOCORTEX_CACHE") or platformdirs.user_cache_dir("isocortex"))
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def thread_count(requested: int | None) -> int:
-    """The most threads to use: `requested`, else ISOCORTEX_THREADS, else one per usable core."""
+    """The most threads to use: `requested`, else ISOCORTEX_THREADS, else one per usable core, shared among ranks."""
     text = os.environ.get("ISOCORTEX_THREADS", "").strip()
     if requested is None and not text:
-        return min(usable_cores(), MOST_THREADS)
+        return min(max(1, len(usable_cores()) // world().neighbours), MOST_THREADS)
     try:
         count = int(text) if requested is None else operator.index(requested)
     except (TypeError, ValueError):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from isocortex.engine.cpu.program import Program
+from isocortex.engine.cpu.program import CpuProgram
 from isocortex.engine.passes.matrices import distinct_rows
 from isocortex.engine.plan import Filter, Plan, Record, Term, Variable
 from isocortex.engine.simulation import Simulation
@@ -66,7 +66,7 @@ def interpret(plan, states, sums, steps):
 @pytest.mark.parametrize("seed", range(60))
 def test_random_linear_plans(seed, every_thread):
     plan, states, sums = random_plan(np.random.default_rng(seed))
-    simulation = Simulation(plan, Program(plan, np.dtype(np.float64)), 1 + seed % 3)
+    simulation = Simulation(plan, CpuProgram(plan, np.dtype(np.float64)), 1 + seed % 3)
     simulation.reset(0)
     simulation.run(4)
     expected = interpret(plan, states, sums, 4)

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from isocortex.errors import IsocortexError, OptionError
+from isocortex.ranks import world
 from isocortex.report.journal import Journal, Outcome
 
 DEFAULT_SECONDS = 1.0
@@ -44,7 +45,8 @@ FRONT_ENDS = {("nengo", "isocortex.nengo"): _nengo, ("pyNN", "isocortex.pynn"): 
 
 
 def note(message: str) -> None:
-    print(f"isocortex: {message}", file=sys.stderr)
+    if not world().rank:
+        print(f"isocortex: {message}", file=sys.stderr)
 
 
 class Refusal(BaseException):

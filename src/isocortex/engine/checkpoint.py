@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from isocortex.engine.cluster.state import Division
 from isocortex.engine.simulation import Simulation, State
 from isocortex.errors import FileError
 from isocortex.files.archive import read_archive, write_archive
 from isocortex.files.nested import Packer, unpack
+from isocortex.ranks import world
 
 KIND, VERSION = "checkpoint", 1
 # Solved weights differ in their last digits between machines, so signatures are compared loosely.
@@ -54,11 +56,15 @@ def signature(*arrays: np.ndarray) -> tuple[float, float]:
 def write_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint) -> None:
     packer = Packer()
     fields = checkpoint._asdict() | {"state": checkpoint.state._asdict(), "identity": checkpoint.identity._asdict()}
-    write_archive(path, KIND, VERSION, {"contents": packer.pack(fields)}, packer.arrays())
+
+    def write() -> None:
+        write_archive(path, KIND, VERSION, {"contents": packer.pack(fields)}, packer.arrays())
+
+    world().first("writing a checkpoint", write)
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
-    header, arrays = read_archive(path, KIND, VERSION)
+    header, arrays = world().first("reading a checkpoint", lambda: read_archive(path, KIND, VERSION))
     try:
         fields = unpack(header["contents"], arrays)
         return Checkpoint(**fields | {"state": State(**fields["state"]), "identity": Identity(**fields["identity"])})
@@ -68,7 +74,7 @@ def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
 
 def difference(checkpoint: Checkpoint, identity: Identity, simulation: Simulation) -> str | None:
     """How the checkpoint's model differs from this one, in words, if it does."""
-    saved = checkpoint.identity
+    saved, own_sizes = checkpoint.identity, Division(simulation.plan).sizes
     if checkpoint.dt != simulation.plan.dt:
         return f"its time step is {checkpoint.dt:g} s, not {simulation.plan.dt:g} s"
     if saved.names != identity.names:
@@ -86,7 +92,7 @@ def difference(checkpoint: Checkpoint, identity: Identity, simulation: Simulatio
         if differs.any():
             return f"its {identity.names[differs.argmax()]} {how}"
     sizes = {name: values.size for name, values in checkpoint.state.variables.items()}
-    return _unmatched(sizes, {variable.name: variable.size for variable in simulation.plan.state()})
+    return _unmatched(sizes, own_sizes)
 
 
 def _unmatched(saved: Mapping[str, object], present: Mapping[str, object]) -> str | None:

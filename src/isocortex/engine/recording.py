@@ -41,7 +41,10 @@ class Recording(Sequence):
 
     def make_room(self, steps: int) -> int:
         """Prepare for up to this many more steps, and say for how many there is room."""
-        sample_bytes, period = 8 * max(math.prod(self._shape), 1), self._period
+        return self._make_room(steps, self._period)
+
+    def _make_room(self, steps: int, period: float) -> int:
+        sample_bytes = 8 * max(math.prod(self._shape), 1)
         if self._path:
             steps = min(steps, max(1, int(STREAM_BUFFER_BYTES // sample_bytes * period)))
         room = min(steps, int(steps / period) + 2)
@@ -57,7 +60,7 @@ class Recording(Sequence):
     def append(self, samples: np.ndarray) -> None:
         """For samples that Python, not a kernel, takes."""
         while len(samples):
-            count, first = self.make_room(len(samples)), self._shared.item(SAMPLES)
+            count, first = self._make_room(len(samples), 1.0), self._shared.item(SAMPLES)
             self._buffer[first : first + count], samples = samples[:count], samples[count:]
             self._shared[SAMPLES] += count
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from isocortex.engine.cpu.network import Wiring
 from isocortex.engine.kernels import spike_log
-from isocortex.engine.kernels.membranes import MEMBRANES
 from isocortex.engine.kernels.spike_log import (
     CELL_BITS,
     CELL_MASK,
@@ -17,28 +15,25 @@ from isocortex.engine.kernels.spike_log import (
     NOTES,
     STEP_MASK,
 )
+from isocortex.engine.machine import Machine
 from isocortex.engine.plan import Saved
+from isocortex.engine.programs.layout import WORD_BYTES
+from isocortex.engine.programs.pathways import Wiring
 from isocortex.engine.recording import Recording
-from isocortex.engine.spiking import CellModel, Cells, Emitter, Poisson, row_count
+from isocortex.engine.spiking import Emitter
 from isocortex.memory import require_memory
-
-LEAST_ROOM = 1 << 15
-
-
-def _most_spikes(op: Emitter) -> int:
-    """In one step. A scheduled source says so with each block."""
-    if isinstance(op, Poisson):
-        return op.size * row_count(op.tails, op.size)
-    if isinstance(op, Cells):
-        return op.size * (MEMBRANES[op.model.membrane].most_spikes if isinstance(op.model, CellModel) else 1)
-    return 0
 
 
 class BlockLog:
-    def __init__(self, header: np.ndarray, depth: int, step: int, entries: np.ndarray, reserve: int) -> None:
-        self._header, self._depth, self._reserve = header, depth, reserve
+    def __init__(
+        self, machine: Machine, wiring: Wiring, position: int, step: int, entries: np.ndarray, reserve: int
+    ) -> None:
+        self._machine, self._position, self._depth, self._reserve = machine, position, wiring.depth, reserve
+        header = self._header = machine.array(position * WORD_BYTES, wiring.header_words, np.int64)
+        header[STEP_MASK], header[spike_log.SPACING] = wiring.notes - 1, wiring.header_words
+        header[NOTE_WORDS], header[spike_log.BLOCKS] = wiring.note_words, len(wiring.blocks)
         self._taken = 0
-        self._notes = header[NOTES : header[spike_log.SPACING]].reshape(-1, header[NOTE_WORDS])
+        self._notes = header[NOTES:].reshape(wiring.notes, wiring.note_words)
         self._start_with(entries, step)
 
     def end(self, step: int) -> int:
@@ -67,51 +62,63 @@ class BlockLog:
         self._taken -= len(cells)
 
     def _start_with(self, entries: np.ndarray, step: int) -> None:
-        header, limit = self._header, 2 * len(entries) + LEAST_ROOM
+        header, limit = self._header, 2 * len(entries) + self._machine.log_room
         require_memory(8 * (limit + self._reserve), "Holding the spikes that are on their way")
         self._entries, self._taken = np.empty(limit + self._reserve, np.int64), len(entries)
         self._entries[: len(entries)] = entries
         steps = np.arange(step - header[STEP_MASK], step + 1)
         self._notes[steps % len(self._notes), END] = np.searchsorted(entries, (steps + 1) << CELL_BITS)
         self._notes[:, COUNT] = NOT_COPIED
-        header[LOG], header[LIMIT] = self._entries.ctypes.data, limit
+        header[LOG], header[LIMIT] = self._machine.lend(self._position, self._entries, len(entries)), limit
 
 
 class SpikeLog:
-    """The state is the recent spikes, as steps and cells, and the input that is due at each coming step."""
+    """The state is the recent spikes of this rank's cells, and the input that is due to them at each coming step."""
 
-    def __init__(self, op: Emitter, wiring: Wiring, workspace: np.ndarray, step: int, state: Saved) -> None:
-        self._op, self._blocks, self._ring = op, [], None
-        entries = np.asarray(state.get("steps", ()), np.int64) << CELL_BITS | np.asarray(
-            state.get("cells", ()), np.int64
-        )
+    def __init__(self, op: Emitter, machine: Machine, step: int, state: Saved) -> None:
+        wiring = machine.program.wiring[op]
+        self._op, self._machine, self._inbox = op, machine, wiring.inbox
+        steps, cells = (np.asarray(state.get(key, ()), np.int64) for key in ("steps", "cells"))
+        self._blocks, self._own = [], []
         for position, block in zip(wiring.headers, wiring.blocks, strict=True):
-            header = workspace.view(np.int64)[position:]
-            header[STEP_MASK], header[spike_log.SPACING] = wiring.notes - 1, NOTES + wiring.notes * wiring.note_words
-            header[NOTE_WORDS] = wiring.note_words
-            header[spike_log.BLOCKS] = len(wiring.blocks)
-            own = entries[((entries & CELL_MASK) >= block.first) & ((entries & CELL_MASK) < block.end)]
-            self._blocks.append(BlockLog(header, wiring.depth, step, own, _most_spikes(op) // op.size * block.size))
-        if wiring.inbox is not None and not wiring.inbox.is_state:
-            self._ring = np.ndarray(wiring.inbox.shape, wiring.inbox.dtype, workspace, wiring.inbox.offset)[
-                ..., : op.size
-            ]
-            if "due" in state:
-                self._ring[:, (step + 1 + np.arange(state["due"].shape[1])) % self._ring.shape[1]] = state["due"]
+            kept = (cells >= block.first) & (cells < block.end) & (steps >= step - wiring.depth)
+            reserve = op.most_spikes * block.size * (1 if block.is_own else wiring.window)
+            log = BlockLog(machine, wiring, position, step, steps[kept] << CELL_BITS | cells[kept], reserve)
+            self._blocks.append(log)
+            self._own += [log] * block.is_own
+        if "due" in state and (ring := self._ring()) is not None:
+            due = state["due"][..., op.owned.start : op.owned.stop]
+            ring[:, (step + 1 + np.arange(due.shape[1])) % ring.shape[1]] = due
 
-    def get_state(self, step: int) -> Saved:
-        entries = _merged([block.recent(step) for block in self._blocks])
+    def _ring(self) -> np.ndarray | None:
+        if (inbox := self._inbox) is None or inbox.is_state:
+            return None
+        cells = self._op.owned
+        return self._machine.array(inbox.offset, inbox.shape, inbox.dtype)[..., cells.start : cells.stop]
+
+    def _of_own_cells(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Every rank runs the whole of a scheduled source."""
+        entries, cells = _merged(parts), self._op.owned
+        if len(cells) == self._op.size:
+            return entries
+        return entries[(entries & CELL_MASK >= cells.start) & (entries & CELL_MASK < cells.stop)]
+
+    def get_state(self, step: int, whole: bool = False) -> Saved:
+        """With `whole`, in the form that this same rank takes back: with other ranks' spikes, and input from cell 0."""
+        parts = [block.recent(step) for block in (self._blocks if whole else self._own)]
+        entries = _merged(parts) if whole else self._of_own_cells(parts)
         state = {"steps": entries >> CELL_BITS, "cells": entries & CELL_MASK}
-        if self._ring is not None:
-            due = np.roll(self._ring, -(step + 1), axis=1)
-            state["due"] = due[:, : np.flatnonzero(due.any(axis=(0, 2))).max(initial=-1) + 1]
+        if (ring := self._ring()) is not None:
+            due, cells = np.roll(ring, -(step + 1), axis=1), self._op.owned
+            due = due[:, : np.flatnonzero(due.any(axis=(0, 2))).max(initial=-1) + 1]
+            state["due"] = np.pad(due, ((0, 0), (0, 0), (cells.start * whole, 0)))
         return state
 
     def record(self, step: int, recording: Recording | None, dt: float) -> None:
         """A sample is a spike's time in milliseconds, and its cell."""
-        parts = [block.take(step) for block in self._blocks]
+        parts = [block.take(step) for block in self._own]
         if recording is not None and self._op.recorded is not None and any(map(len, parts)):
-            entries = _merged(parts)
+            entries = self._of_own_cells(parts)
             entries = entries[self._op.recorded[entries & CELL_MASK]]
             recording.append(np.column_stack([milliseconds(entries >> CELL_BITS, dt), entries & CELL_MASK]))
 

@@ -4,13 +4,15 @@ A spike belongs to the end of the step that emits it. With a delay of d it is in
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from isocortex.engine.kernels.membranes import MEMBRANES
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Source, Variable, View
+from isocortex.ranks import world
 
 FOREVER = 2**62
 GROUP = 128
@@ -52,6 +54,17 @@ class Emitter(Spiking):
     name: str
     title: str
     recorded: np.ndarray | None
+    # Where each rank's cells begin, and the last one's end, at whole groups. Without them one rank has all.
+    cuts: tuple[int, ...] = field(default=(), kw_only=True)
+
+    @property
+    def owned(self) -> range:
+        return range(*self.cuts[world().rank :][:2]) if self.cuts else range(self.size)
+
+    @property
+    def most_spikes(self) -> int:
+        """Of one cell in one step. A scheduled source says so with each block."""
+        return 0
 
 
 @dataclass(eq=False, slots=True)
@@ -71,6 +84,10 @@ class Cells(Emitter):
     def keeps(self) -> tuple[Variable, ...]:
         return self.state
 
+    @property
+    def most_spikes(self) -> int:
+        return MEMBRANES[self.model.membrane].most_spikes if isinstance(self.model, CellModel) else 1
+
 
 @dataclass(eq=False, slots=True)
 class Poisson(Emitter):
@@ -78,6 +95,10 @@ class Poisson(Emitter):
 
     tails: Variable
     window: Variable
+
+    @property
+    def most_spikes(self) -> int:
+        return row_count(self.tails, self.size)
 
 
 class SpikeSource(Source, Protocol):
@@ -94,7 +115,7 @@ class Scheduled(Emitter):
 
 @dataclass(eq=False, slots=True)
 class Pathway(Spiking):
-    """Synapses that carry the spikes emitted from step `since` to step `until`."""
+    """Synapses that carry the spikes emitted from step `since` to step `until`, to this rank's cells."""
 
     source: Emitter
     target: Cells
@@ -108,6 +129,7 @@ class Synapses(Pathway):
     """Rows by source cell, from `first_source` on, sorted by target.
 
     An entry is target + padded(target.size) * (delay - shortest). There is one weight, or one for each entry.
+    Every rank has the operation, with the same `shortest` and `longest`.
     """
 
     first_source: int
@@ -158,6 +180,12 @@ class Plastic(Pathway):
     def keeps(self) -> tuple[Variable, ...]:
         return (self.state, *([self.totals] if self.totals else []), *(side.values for side in self.traces))
 
+    def duplicates(self) -> np.ndarray:
+        """For each synapse, how many before it join the same two cells."""
+        numbers = np.arange(len(self.sources))
+        new = (np.diff(self.sources, prepend=-1) != 0) | (np.diff(self.targets, prepend=-1) != 0)
+        return numbers - np.maximum.accumulate(numbers * new)
+
     def side(self, presynaptic: bool) -> "Side":
         cells, lags, ages = (
             (self.sources, self.delay, self.pre_age) if presynaptic else (self.targets, self.echo, self.post_age)
@@ -205,6 +233,8 @@ class Sample(Op):
     output: Variable
     period: int = 1
     phase: int = 0
+    # If given, each rank has the samples between two cuts, and gives them to the others.
+    cuts: tuple[int, ...] = ()
 
 
 def pack_rows(rows: list[Any], size: int) -> np.ndarray:

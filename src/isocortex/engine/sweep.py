@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.program import Program
+from isocortex.engine.devices import program_class
 from isocortex.engine.plan import Call, Plan, Record, Variable
+from isocortex.engine.programs.program import Program
 from isocortex.engine.simulation import Simulation
 from isocortex.engine.sources import Given, Missing, with_feeds
 from isocortex.errors import OptionError, StateError
@@ -74,7 +75,7 @@ class Sweeper:
             return plan, program
         if self._last is None or self._last[0] != (program, *names):
             fed, _ = with_feeds(plan, [(variable, Missing(name), name) for variable, name in names.items()])
-            self._last = (program, *names), fed, Program(fed, program.dtype)
+            self._last = (program, *names), fed, program.successor(fed)
         return self._last[1:]
 
 
@@ -82,8 +83,11 @@ def run_trials(plan: Plan, program: Program, steps: int, trials: Sequence[Trial]
     """For each trial in order, its recorded arrays in the order of the plan."""
     sample_count = sum(op.source.size * steps / max(op.period, 1) for op in plan.ops if isinstance(op, Record))
     require_memory(8 * sample_count * len(trials), "Recording all of these trials", "Sweep over fewer at a time.")
-    if any(isinstance(op, Call) for op in plan.ops):
+    if program.has_python:
         return _with_python_code(plan, program, steps, trials, threads)
+    if not program.is_reentrant:
+        simulation = Simulation(plan, program, threads)
+        return (_run(simulation, steps, trial) for trial in trials)
     return _in_threads(plan, program, steps, trials, threads)
 
 
@@ -139,7 +143,8 @@ def _with_python_code(
     for done, trial in enumerate(trials, 1):
         yield _run(simulation, steps, _with_fresh(code, trial))
         left = len(trials) - done
-        if threads > 1 and left > 1 and (time.perf_counter() - began) / done * left > WORTH_PROCESSES_SECONDS:
+        seconds_left = (time.perf_counter() - began) / done * left
+        if program.is_reentrant and threads > 1 and left > 1 and seconds_left > WORTH_PROCESSES_SECONDS:
             break
     else:
         return
@@ -163,7 +168,7 @@ def _unpacked(packed: bytes) -> Simulation:
     import cloudpickle
 
     plan, dtype = cloudpickle.loads(packed)
-    return Simulation(plan, Program(plan, dtype), 1)
+    return Simulation(plan, program_class("cpu")(plan, dtype), 1)
 
 
 def _run_elsewhere(packed: bytes, code: bytes, steps: int, trials: list[Trial]) -> list[list]:

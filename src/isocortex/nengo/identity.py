@@ -10,7 +10,9 @@ from scipy import sparse
 
 from isocortex.engine.checkpoint import Identity, signature
 from isocortex.nengo.building.cache import describe
+from isocortex.nengo.building.elsewhere import BuiltElsewhere
 from isocortex.nengo.building.model import KINDS
+from isocortex.ranks import world
 
 
 def object_names(model: Any) -> dict[Any, str]:
@@ -44,6 +46,7 @@ def identify(model: Any) -> Identity:
         built = model.params[obj]
         structure: tuple
         numbers: tuple = ()
+        built = None if isinstance(built, BuiltElsewhere) else built
         if isinstance(obj, nengo.Ensemble):
             structure = obj.n_neurons, obj.dimensions, shared(obj.neuron_type), shared(obj.noise)
             numbers = getattr(built, "scaled_encoders", None), getattr(built, "bias", None)
@@ -56,4 +59,7 @@ def identify(model: Any) -> Identity:
             structure = obj.size_in, obj.size_out
         digests.append(zlib.crc32(str(describe(structure)).encode()))
         signatures.append(signature(*(_values(array) for array in numbers if array is not None)))
-    return Identity(list(names.values()), np.array(digests, np.uint32), np.array(signatures).reshape(-1, 2))
+    # The rank that built an object has its numbers.
+    gathered = np.array(world().gather("a checkpoint", np.reshape(signatures, (-1, 2))))
+    known = gathered[gathered[..., 1].argmax(axis=0), np.arange(len(names))]
+    return Identity(list(names.values()), np.array(digests, np.uint32), known)

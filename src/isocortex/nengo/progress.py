@@ -5,13 +5,15 @@ from typing import Any, Self
 
 from nengo.utils.progress import Progress, to_progressbar
 
+from isocortex.ranks import world
+
 UPDATE_SECONDS = 0.1
 
 
 class ShownProgress(Progress):
     def __init__(self, bar: Any, during: str, after: str, steps: int | None = None) -> None:
         super().__init__(during, after, steps or None)
-        self._bar, self._depth = to_progressbar(bar), 0
+        self._bar, self._depth = to_progressbar(not world().rank and bar), 0
         self._next_update = 0.0
 
     def __enter__(self) -> Self:

@@ -4,17 +4,19 @@ import os
 import time
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from nengo.exceptions import ReadonlyError, SimulatorClosed, ValidationError
 
-from isocortex.engine.cpu.program import Program
 from isocortex.engine.plan import Plan, Record, Variable
+from isocortex.engine.programs.program import Program
 from isocortex.engine.simulation import Simulation
 from isocortex.engine.sweep import Sweeper
 from isocortex.files.growing import file_for
 from isocortex.nengo.progress import ShownProgress
+from isocortex.ranks import world
 
 
 class Running:
@@ -27,18 +29,21 @@ class Running:
         self,
         plan: Plan,
         records: Mapping[Any, Record],
+        program_class: type[Program],
         dtype: np.dtype,
         threads: int,
         record_to: str | os.PathLike[str] | None,
         file_names: Iterable[str],
     ) -> None:
         self.dtype, self.threads, self._dt, self._records = dtype, threads, plan.dt, records
+        if record_to is not None and world().rank:
+            record_to = Path(record_to, f"rank-{world().rank}")
         files = (
             None
             if record_to is None
             else {op: file_for(record_to, name) for op, name in zip(records.values(), file_names, strict=True)}
         )
-        self._engine = Simulation(plan, Program(plan, dtype), threads, files)
+        self._engine = Simulation(plan, program_class(plan, dtype), threads, files)
         self._recordings = {key: self._engine.recordings[record] for key, record in records.items()}
         self._sweeper, self._streams = Sweeper(self._engine), record_to is not None
         self._final_steps, self._recorded_from = 0, 0

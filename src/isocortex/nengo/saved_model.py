@@ -9,6 +9,7 @@ import nengo
 import numpy as np
 from nengo import dists, processes
 
+from isocortex.engine.devices import program_class
 from isocortex.engine.plan import Call, Feed, Plan, Record, Variable
 from isocortex.engine.plan_file import read_plan, write_plan
 from isocortex.engine.simulation import Simulation, precision
@@ -112,6 +113,7 @@ class SavedModel(Running):
         probes: dict[str, int],
         seed: int,
         *,
+        device: str = "cpu",
         threads: int | None = None,
         dtype: Any = np.float32,
         record_to: str | os.PathLike[str] | None = None,
@@ -122,7 +124,7 @@ class SavedModel(Running):
         fed = {op.output for op in plan.ops if isinstance(op, Feed)}
         constants = {label: v for label, v in inputs.items() if not v.summed and v not in fed}
         plan, _ = with_feeds(plan, [(v, Given(v.initial, v.size, plan.dt, k), k) for k, v in constants.items()])
-        self._open(plan, records, precision(dtype), thread_count(threads), record_to, records)
+        self._open(plan, records, program_class(device), precision(dtype), thread_count(threads), record_to, records)
         self._original = plan
         self.reset()
 
@@ -175,9 +177,11 @@ class SavedModel(Running):
         for label, values in inputs.items():
             variable = self._variable(label)
             given = Given(values, variable.size, self.dt, repr(label), self.n_steps)
-            feed = next((op for op in engine.helpers if isinstance(op, Feed) and op.name == label), None)
+            feed = next((op for op in engine.plan.ops if isinstance(op, Feed) and op.name == label), None)
             if feed is None:
                 plan, feeds = with_feeds(engine.plan, [(variable, Missing(repr(label)), label)])
                 engine.recompile(plan)
                 feed = feeds[variable]
-            engine.feed(feed, given)
+            # Only the ranks that read an input run it.
+            if feed in engine.helpers:
+                engine.feed(feed, given)

@@ -10,6 +10,7 @@ from isocortex.engine.plan import Variable
 from isocortex.engine.simulation import Simulation
 from isocortex.errors import StateError
 from isocortex.nengo.lowering.signals import Lowering
+from isocortex.nengo.sharing import require_one_rank
 
 
 class Signals(Mapping):
@@ -28,6 +29,7 @@ class Signals(Mapping):
     def __getitem__(self, signal: Signal) -> Any:
         if not isinstance(signal, Signal):
             raise KeyError(signal)
+        require_one_rank("sim.signals")
         self.in_use, base, table = True, signal.base, self._lowering.table
         if base in self._clocks:
             self._set_clocks()
@@ -81,6 +83,9 @@ class Signals(Mapping):
 
     def pull(self) -> None:
         self._set_clocks()
+        for variable in self._live:
+            # On a GPU this brings the array up to date, and has it sent back before the next step.
+            self._simulation.machine.view(variable)
         for variable, values, given in self._mirrors:
             values[...] = given[...] = self._simulation.machine.view(variable)
 

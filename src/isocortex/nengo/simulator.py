@@ -15,19 +15,22 @@ from nengo.simulator import SimulationData
 from nengo.utils.numpy import maxint
 
 from isocortex.engine.checkpoint import Checkpoint, difference, read_checkpoint, write_checkpoint
+from isocortex.engine.devices import program_class
 from isocortex.engine.plan import Call
 from isocortex.engine.simulation import State, precision
 from isocortex.errors import DivergedError, FileError, LoopError, OptionError, StateError
-from isocortex.nengo.building.model import PlanModel, collection_paused
+from isocortex.nengo.building.model import PlanModel, builds_directly, collection_paused
 from isocortex.nengo.building.size import require_room
 from isocortex.nengo.identity import identify, object_names
 from isocortex.nengo.lowering.operators import lower
 from isocortex.nengo.progress import ShownProgress
 from isocortex.nengo.running import Running
 from isocortex.nengo.saved_model import input_variable, save_model
+from isocortex.nengo.sharing import ensembles_elsewhere, require_one_rank, require_same_network
 from isocortex.nengo.signal_access import Signals
 from isocortex.nengo.user_state import Watch
 from isocortex.nengo.warning import PythonFallbackWarning
+from isocortex.ranks import world
 from isocortex.settings import thread_count
 
 Path = str | os.PathLike[str]
@@ -49,6 +52,7 @@ class Data(SimulationData):
 class Simulator(Running):
     """Takes the arguments of `nengo.Simulator`, and these:
 
+    device: "cpu", or "cuda" for an NVIDIA GPU.
     threads: the most to use; by default ISOCORTEX_THREADS, or one per core. Results do not depend on it.
     dtype: float32 or float64, for neurons and their weights. Synapses, learning, nodes and probes use float64.
     record_to: a folder to stream probes to, as .npy files, so that memory stays flat.
@@ -63,12 +67,14 @@ class Simulator(Running):
         progress_bar: Any = True,
         optimize: bool = True,
         *,
+        device: str = "cpu",
         threads: int | None = None,
         dtype: Any = np.float32,
         record_to: Path | None = None,
     ) -> None:
         start, threads, dtype = time.perf_counter(), thread_count(threads), precision(dtype)
-        self.progress_bar, self.optimize = progress_bar, optimize
+        self.progress_bar, self.optimize, self.device, kind = progress_bar, optimize, device, program_class(device)
+        require_same_network(network, dt, seed)
         self.model = PlanModel(float(dt), f"{network}, dt={dt:f}") if model is None else model
         with ShownProgress(progress_bar, "Building", "Build") as progress, collection_paused():
             if network is not None:
@@ -76,12 +82,14 @@ class Simulator(Running):
             self._lowering, records = lower(self.model, keep_all=not optimize or self.model.toplevel is None)
             names = [probe.label or f"probe-{number}" for number, probe in enumerate(records)]
             try:
-                self._open(self._lowering.plan, records, dtype, threads, record_to, names)
+                self._open(self._lowering.plan, records, kind, dtype, threads, record_to, names)
             except LoopError as error:
                 raise BuildError(str(error)) from error
         self.model.params.update(self._recordings)
         self.data = Data(self.model.params, self._recordings)
         self._signals, self._watch = Signals(self._lowering, self._engine), Watch()
+        # Only the rank that builds an ensemble calls its functions, which may draw random numbers.
+        world().share_random_state()
         if seed is None:
             seed = np.random.randint(maxint) if network is None or network.seed is None else network.seed + 1
         try:
@@ -99,6 +107,8 @@ class Simulator(Running):
         if isinstance(network, nengo.Network):
             require_room(network)
         if isinstance(self.model, PlanModel) and isinstance(network, nengo.Network):
+            if world().size > 1 and self.optimize and builds_directly(network):
+                self.model.elsewhere = ensembles_elsewhere(network, self.model.dt)
             self.model.build_network(network, progress, threads, direct=self.optimize)
         else:
             self.model.build(network, progress=progress)
@@ -181,6 +191,7 @@ class Simulator(Running):
     def save_model(self, path: Path) -> None:
         """Save the built model, with the weights that it has learned so far, for `load_model`."""
         self._require_open("save its model")
+        require_one_rank("save_model")
         self._signals.push()
         save_model(path, self._lowering, self._engine, self._records)
 
@@ -189,7 +200,8 @@ class Simulator(Running):
         self._require_open("save a checkpoint")
         self._signals.push()
         changed = self._watch.changed()
-        if unsaved := [op.name.partition("/")[0] for op, h in self._engine.helpers.items() if h in changed]:
+        own = [op.name.partition("/")[0] for op, helper in self._engine.helpers.items() if helper in changed]
+        if unsaved := [name for names in world().gather("a checkpoint", own) for name in names]:
             labels = {name: obj for obj, name in object_names(self.model).items()}
             raise StateError(
                 f"The Python code of {', '.join(str(labels.get(name, name)) for name in unsaved)} keeps state that a "
@@ -242,8 +254,10 @@ class Simulator(Running):
             self._recordings[probe].restore(samples)
 
     def __getstate__(self) -> dict[str, Any]:
+        require_one_rank("Pickling a simulator")
         options = {
-            name: getattr(self, name) for name in ("model", "seed", "progress_bar", "optimize", "threads", "dtype")
+            name: getattr(self, name)
+            for name in ("model", "seed", "progress_bar", "optimize", "device", "threads", "dtype")
         }
         return {
             "options": options,

@@ -7,13 +7,14 @@ from pyNN import errors
 from pyNN.parameters import simplify
 from scipy import sparse
 
-from isocortex.engine.cpu.pathways import history_needed, is_banded
 from isocortex.engine.kernels.plasticity import RULES
 from isocortex.engine.plan import Plan, Term, Variable
+from isocortex.engine.programs.pathways import history_needed, is_banded
 from isocortex.engine.spiking import FOREVER, Cells, Emitter, Pathway, Plastic, Sample, Synapses, padded
 from isocortex.pynn.parameters import require
 from isocortex.pynn.rows import Rows
 from isocortex.pynn.synapse_types import Learning
+from isocortex.ranks import world
 
 SAMPLED = 10_000
 ALL = slice(None)
@@ -37,6 +38,17 @@ class Bundle:
     def __len__(self) -> int:
         return self.rows.size
 
+    @property
+    def total(self) -> int:
+        """Over all ranks."""
+        return self.rows.total
+
+    def whole(self, values: Any) -> Any:
+        return self.rows.whole(values)
+
+    def part(self, values: Any) -> Any:
+        return self.rows.part(values)
+
     def delay_steps(self) -> tuple[int, ...]:
         return self.rows.shortest, self.rows.longest
 
@@ -59,17 +71,19 @@ class Bundle:
         return self.state.time_of(self.rows.delays(where)) if name == "delay" else _at(self.rows.columns[name], where)
 
     def settings(self) -> dict[str, Any]:
-        return {"delay": self.rows.delays(), **self.rows.columns}
+        return {name: self.whole(values) for name, values in {"delay": self.rows.delays(), **self.rows.columns}.items()}
 
     def restore(self, settings: dict[str, Any]) -> None:
         for name, values in settings.items():
-            self.assign(name, values.copy() if np.ndim(values) else values)
+            self.assign(name, self.part(values).copy() if np.ndim(values) else values)
 
     def sample(self) -> list[Any]:
         """Enough of the delays and parameters to tell one network from another, at little cost however large."""
-        every = len(self) // SAMPLED + 1
-        delays = self.rows.entries[::every] // padded(self.post.root.size) + self.rows.shortest
-        columns = [np.atleast_1d(values)[::every].astype(float) for values in (delays, *self.rows.columns.values())]
+        every, rows = self.total // SAMPLED + 1, self.rows
+        delays = rows.whole(rows.entries, every) // padded(self.post.root.size) + rows.shortest
+        columns = [
+            np.atleast_1d(v).astype(float) for v in (delays, *(rows.whole(c, every) for c in rows.columns.values()))
+        ]
         return [column / (np.abs(column).max() or 1) + np.log1p(1e6 * np.abs(column).max()) for column in columns]
 
     def check(self, changes: dict[str, Any], where: Any) -> None:
@@ -92,12 +106,13 @@ class Bundle:
         return column
 
     def _set_delays(self, delays: Any) -> None:
-        if np.all(delays == self.rows.delays()):
+        if all(world().gather("setting delays", np.all(delays == self.rows.delays()) or not len(self))):
             return
         if self.state.steps and self._since <= self.state.steps:
-            old = self.op or self._make()
-            old.until, self._since = self.state.steps, self._next_step()
-            self._retired.append(old)
+            if (old := self.op or self._make()) is not None:
+                old.until = self.state.steps
+                self._retired.append(old)
+            self._since = self._next_step()
         self.rows.set_delays(delays)
         self.op, self.state.stale = None, True
 
@@ -116,7 +131,7 @@ class Bundle:
     def add_to(self, plan: Plan) -> None:
         self._retired = [op for op in self._retired if self.state.steps <= op.until + _reach(op)]
         self.op = self.op or self._make()
-        plan.ops += [*self._retired, self.op]
+        plan.ops += [op for op in (*self._retired, self.op) if op is not None]
 
     def _make(self) -> Any:
         raise TypeError
@@ -148,6 +163,8 @@ class StaticBundle(Bundle):
         if is_banded(self.op) or np.size(self.rows.columns[name]) > len(self.op.weights):
             return False
         self.op.weights[where] = values
+        if self.state.engine is not None:
+            self.state.engine.machine.reload(self.op.weights)
         return True
 
 
@@ -162,7 +179,10 @@ class GapBundle(Bundle):
 
     def add_to(self, plan: Plan) -> None:
         groups, cells = (self.pre.root.group, self.post.root.group), (self.rows.sources(), self.rows.targets())
-        potentials = [plan.output(Sample(g.variables["v"][0], np.arange(g.size), Variable(g.size))) for g in groups]
+        potentials = [
+            plan.output(Sample(g.variables["v"][0], np.arange(g.size), Variable(g.size), cuts=g.op.cuts))
+            for g in groups
+        ]
         weights = np.broadcast_to(self.rows.columns["weight"], len(self))
         for near, far in ((0, 1), (1, 0)):
             for side, sign in ((far, 1), (near, -1)):
@@ -242,7 +262,9 @@ class PlasticBundle(Bundle):
     def totalled_cells(self) -> np.ndarray:
         return self.rows.sources() if self.by_source else self.rows.targets()
 
-    def _make(self) -> Plastic:
+    def _make(self) -> Plastic | None:
+        if not len(self):
+            return None
         learning = self._learning({})
         columns = np.broadcast_arrays(
             *(np.atleast_1d(learning.parameters[name]) for name in RULES[learning.rule].parameters)

@@ -1,27 +1,28 @@
 """Save a running network, and go on from there in a script that builds the same one."""
 
 import os
-import zlib
 from typing import Any
 
 import numpy as np
 from pyNN.parameters import ArrayParameter
 
 from isocortex.engine.checkpoint import Checkpoint, Identity, difference, read_checkpoint, signature, write_checkpoint
+from isocortex.engine.kernels.spike_log import CELL_BITS
 from isocortex.errors import FileError, StateError
 from isocortex.pynn import simulator
 from isocortex.pynn.convolution import KernelBundle
+from isocortex.pynn.sharing import digest
+from isocortex.ranks import world
 
 FRONT_END = "pynn"
+ODD_WORD = 0x9E3779B97F4A7C15
 
 
-def _digest(*parts: Any) -> int:
-    digest = 0
-    for part in parts:
-        digest = zlib.crc32(
-            np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode(), digest
-        )
-    return digest
+def _wiring(bundle: Any) -> int:
+    """A sum over synapses, so that it is the same however ranks share them."""
+    keys = (bundle.rows.sources() << CELL_BITS | bundle.rows.targets()).astype(np.uint64) * np.uint64(ODD_WORD)
+    own = int((keys ^ keys >> np.uint64(29)).sum())
+    return sum(bundle.rows.ranks.gather("a checkpoint", own)) % 2**64
 
 
 def _plain(values: np.ndarray) -> Any:
@@ -34,27 +35,30 @@ def identify(state: simulator.State) -> Identity:
     for population in state.populations:
         numbers = [v for v in population.original.values() if v.dtype != object and population.celltype.injectable]
         names.append(population.group.name)
-        digests.append(_digest(population.size, type(population.celltype).__name__))
+        digests.append(digest(population.size, type(population.celltype).__name__))
         signatures.append(signature(*(np.nan_to_num(values, posinf=0.0) for values in numbers)))
     for projection in state.projections:
         ends = [(bundle.pre.root.group.name, bundle.post.root.group.name) for bundle in projection.bundles]
-        rows = [bundle.rows for bundle in projection.bundles if not isinstance(bundle, KernelBundle)]
-        wiring = [part for each in rows for part in (each.first_source, each.starts, each.targets().astype(np.int32))]
+        wiring = [_wiring(bundle) for bundle in projection.bundles if not isinstance(bundle, KernelBundle)]
         names.append(projection.name)
-        digests.append(_digest(ends, projection.receptor_type, type(projection.synapse_type).__name__, *wiring))
+        digests.append(digest(ends, projection.receptor_type, type(projection.synapse_type).__name__, *wiring))
         signatures.append(projection.signature)
     return Identity(names, np.array(digests, np.uint32), np.array(signatures).reshape(-1, 2))
 
 
 def _changes(state: simulator.State, with_data: bool) -> dict[str, Any]:
     sources = state.electrodes.sources if state.electrodes else []
+    modified = np.any(world().gather("a checkpoint", [projection.modified for projection in state.projections]), axis=0)
     return {
         "seed": state.rng_seed,
         "segment": state.segment_counter,
         "parameters": [{name: _plain(values) for name, values in p.parameters.items()} for p in state.populations],
         "initial": [{name: lazy.evaluate() for name, lazy in p.initial_values.items()} for p in state.populations],
         "recorders": [population.recorder.get_state(with_data) for population in state.populations],
-        "synapses": [[bundle.settings() for bundle in p.bundles] if p.modified else None for p in state.projections],
+        "synapses": [
+            [bundle.settings() for bundle in p.bundles] if was else None
+            for p, was in zip(state.projections, modified, strict=True)
+        ],
         "currents": [
             (s.values, *((s.recorded_from, s.samples()) if with_data else (state.steps, ()))) for s in sources
         ],
@@ -66,7 +70,7 @@ def save_checkpoint(path: str | os.PathLike[str], recorded_data: bool = True) ->
     state = simulator.state
     engine = state.prepared()
     for projection in state.projections:
-        if not all(bundle.is_settled() for bundle in projection.bundles):
+        if not all(world().gather("a checkpoint", all(bundle.is_settled() for bundle in projection.bundles))):
             raise StateError(
                 f"Spikes from before {projection.title} was made or had its delays set are still on their way. "
                 "Run a little longer."

@@ -1,5 +1,6 @@
-"""The pairs of cells that each of PyNN's connectors joins, drawn in bulk and in order of source and then target.
+"""The pairs of cells that each of PyNN's connectors joins, drawn in bulk.
 
+Within each stripe of targets they come in order of source and then target.
 A seed gives a network that is statistically the same as PyNN's own loop would give, but not the same one.
 """
 
@@ -16,6 +17,8 @@ from isocortex.errors import FileError
 from isocortex.files.connections import read_connections
 from isocortex.memory import require_memory
 from isocortex.pynn.parameters import by_index, distances
+from isocortex.pynn.stripes import Stripe, seed_from
+from isocortex.ranks import world
 
 CHUNK = 1 << 18
 LEAST_BYTES_PER_SYNAPSE = 8
@@ -27,6 +30,7 @@ class Pairs(NamedTuple):
     sources: np.ndarray
     targets: np.ndarray
     columns: dict[str, np.ndarray]
+    stripe: int = 0
 
 
 class FromFileConnector(connectors.FromFileConnector):
@@ -49,11 +53,15 @@ def _refusal(projection: Any, problem: str) -> Exception:
 
 
 def _generator(connector: Any) -> np.random.Generator:
-    return np.random.default_rng(connector.rng.next(4, "uniform_int", {"low": 0, "high": 2**31 - 1}))
+    return np.random.default_rng(seed_from(connector.rng))
+
+
+def _drawn(seed: list[int], projection: Any) -> Iterator[tuple[Stripe, np.random.Generator]]:
+    return ((stripe, np.random.default_rng([*seed, stripe.number + 1])) for stripe in projection.stripes.drawn)
 
 
 def _expect(projection: Any, count: float) -> None:
-    require_memory(count * LEAST_BYTES_PER_SYNAPSE, f"The {count:,.0f} synapses of {projection.title}")
+    require_memory(count * LEAST_BYTES_PER_SYNAPSE / world().size, f"The {count:,.0f} synapses of {projection.title}")
 
 
 def _same_cell(of: Any, within: Any) -> np.ndarray:
@@ -70,87 +78,97 @@ def _allowed(connector: Any, projection: Any, chunks: Iterator[Pairs]) -> Iterat
         yield from chunks
         return
     before, after = (np.asarray(side.all_cells, np.int64) for side in (projection.pre, projection.post))
-    for sources, targets, _ in chunks:
+    for sources, targets, _, stripe in chunks:
         if connector.allow_self_connections == "NoMutual":
             kept = before[sources] > after[targets]
         else:
             kept = before[sources] != after[targets]
-        yield Pairs(sources[kept], targets[kept], {})
+        yield Pairs(sources[kept], targets[kept], {}, stripe)
 
 
-def _from_keys(keys: np.ndarray, projection: Any) -> Iterator[Pairs]:
-    """A key is source * the number of targets + target."""
+def _from_keys(keys: np.ndarray, projection: Any, stripe: Stripe | None = None) -> Iterator[Pairs]:
+    """A key is source * the stripe's size + the target's place in it."""
+    stripe = stripe or projection.stripes.all[0]
     for first in range(0, len(keys), CHUNK):
-        yield Pairs(*np.divmod(keys[first : first + CHUNK], projection.post.size), {})
+        sources = keys[first : first + CHUNK] // stripe.size
+        yield Pairs(sources, keys[first : first + CHUNK] - sources * stripe.size + stripe.first, {}, stripe.number)
 
 
-def _every_pair(projection: Any) -> Iterator[Pairs]:
-    rows, columns = projection.shape
-    each = max(1, CHUNK // columns)
-    for first in range(0, rows, each):
-        sources = np.arange(first, min(first + each, rows))
-        yield Pairs(np.repeat(sources, columns), np.tile(np.arange(columns), len(sources)), {})
-
-
-def _by_chance(connector: Any, projection: Any, chance: Callable[[np.ndarray, np.ndarray], Any]) -> Iterator[Pairs]:
-    rng = _generator(connector)
-    for sources, targets, _ in _allowed(connector, projection, _every_pair(projection)):
-        kept = rng.random(len(sources)) < chance(sources, targets)
-        yield Pairs(sources[kept], targets[kept], {})
+def _every_pair(stripe: Stripe, projection: Any) -> Iterator[Pairs]:
+    each, targets = max(1, CHUNK // stripe.size), np.arange(stripe.first, stripe.end)
+    for first in range(0, projection.pre.size, each):
+        sources = np.arange(first, min(first + each, projection.pre.size))
+        yield Pairs(np.repeat(sources, stripe.size), np.tile(targets, len(sources)), {}, stripe.number)
 
 
 def all_to_all(connector: Any, projection: Any) -> Iterator[Pairs]:
     _expect(projection, projection.pre.size * projection.post.size)
-    return _allowed(connector, projection, _every_pair(projection))
+    chunks = (pairs for stripe in projection.stripes.drawn for pairs in _every_pair(stripe, projection))
+    return _allowed(connector, projection, chunks)
 
 
 def one_to_one(connector: Any, projection: Any) -> Iterator[Pairs]:
-    cells = np.arange(min(projection.shape))
-    yield Pairs(cells, cells, {})
+    for stripe in projection.stripes.drawn:
+        cells = np.arange(stripe.first, min(stripe.end, projection.pre.size))
+        yield Pairs(cells, cells, {}, stripe.number)
 
 
 def fixed_probability(connector: Any, projection: Any) -> Iterator[Pairs]:
     def draw() -> Iterator[Pairs]:
         """The gaps between connections are geometric, so the work follows their number."""
-        rng, last, rate = _generator(connector), -1, -np.log1p(-connector.p_connect)
-        while last < total:
-            count = int(min(CHUNK, 1.1 * (total - last) * connector.p_connect + 16))
-            keys = last + np.cumsum(np.minimum(rng.standard_exponential(count) / rate, total).astype(np.int64) + 1)
-            yield from _from_keys(keys[: np.searchsorted(keys, total)], projection)
-            last = keys[-1]
+        for stripe, rng in _drawn(seed_from(connector.rng), projection):
+            total, last, rate = projection.pre.size * stripe.size, -1, -np.log1p(-connector.p_connect)
+            while last < total:
+                count = int(min(CHUNK, 1.1 * (total - last) * connector.p_connect + 16))
+                keys = last + np.cumsum(np.minimum(rng.standard_exponential(count) / rate, total).astype(np.int64) + 1)
+                yield from _from_keys(keys[: np.searchsorted(keys, total)], projection, stripe)
+                last = keys[-1]
 
     if connector.p_connect >= 1:
         return all_to_all(connector, projection)
-    total = projection.pre.size * projection.post.size
-    _expect(projection, total * connector.p_connect)
+    _expect(projection, projection.pre.size * projection.post.size * connector.p_connect)
     return _allowed(connector, projection, draw() if connector.p_connect else iter(()))
 
 
 def by_distance(connector: Any, projection: Any) -> Iterator[Pairs]:
-    return _by_chance(connector, projection, lambda *pairs: connector.distance_function(distances(projection, *pairs)))
+    def draw() -> Iterator[Pairs]:
+        for stripe, rng in _drawn(seed_from(connector.rng), projection):
+            for sources, targets, *_ in _every_pair(stripe, projection):
+                kept = rng.random(len(sources)) < connector.distance_function(distances(projection, sources, targets))
+                yield Pairs(sources[kept], targets[kept], {}, stripe.number)
+
+    return _allowed(connector, projection, draw())
 
 
 def by_indices(connector: Any, projection: Any) -> Iterator[Pairs]:
     """PyNN gives such an expression all sources of one target at a time."""
-    rng, (rows, columns), found = _generator(connector), projection.shape, []
-    for target in range(columns):
-        chances = by_index(connector.index_expression, projection, np.arange(rows), np.full(rows, target))
-        found.append(np.flatnonzero(rng.random(rows) < chances) * columns + target)
-    return _allowed(connector, projection, _from_keys(np.sort(np.concatenate(found)), projection))
+
+    def draw(rows: int) -> Iterator[Pairs]:
+        for stripe, rng in _drawn(seed_from(connector.rng), projection):
+            found = []
+            for target in range(stripe.first, stripe.end):
+                chances = by_index(connector.index_expression, projection, np.arange(rows), np.full(rows, target))
+                found.append(np.flatnonzero(rng.random(rows) < chances) * stripe.size + target - stripe.first)
+            yield from _from_keys(np.sort(np.concatenate(found)), projection, stripe)
+
+    return _allowed(connector, projection, draw(projection.pre.size))
 
 
-def _partners(connector: Any, projection: Any, choosers: Any, chosen: Any) -> Iterator[np.ndarray]:
-    """For each cell of one side, its fixed number of partners on the other."""
-    rng, n = _generator(connector), connector.n
+def _partners(connector: Any, projection: Any, choosers: Any, chosen: Any) -> Callable[..., np.ndarray]:
+    """A function that draws, for a cell of one side, its fixed number of partners on the other."""
+    n = connector.n
     counts = np.asarray(
         n.next(choosers.size) if isinstance(n, RandomDistribution) else np.full(choosers.size, n), np.int64
     )
     if (counts < 0).any() or connector.allow_self_connections == "NoMutual":
         raise _refusal(projection, "a fixed number of connections cannot be negative, or 'NoMutual'")
-    _expect(projection, 3.0 * counts.sum())
+    _expect(projection, counts.sum())
+    size = chosen.size
     barred = np.full(choosers.size, -1) if connector.allow_self_connections else _same_cell(choosers, chosen)
-    for count, own in zip(counts.tolist(), barred.tolist(), strict=True):
-        choices = chosen.size - (own >= 0)
+
+    def draw(cell: int, rng: np.random.Generator) -> np.ndarray:
+        count, own = counts.item(cell), barred.item(cell)
+        choices = size - (own >= 0)
         if count and not choices:
             raise _refusal(projection, "a cell has no partner but itself")
         if connector.with_replacement or not count:
@@ -161,24 +179,31 @@ def _partners(connector: Any, projection: Any, choosers: Any, chosen: Any) -> It
             picks = (
                 np.concatenate([np.tile(np.arange(choices), count // choices), picks]) if count >= choices else picks
             )
-        yield picks + (picks >= own) if own >= 0 else picks
+        return picks + (picks >= own) if own >= 0 else picks
+
+    return draw
 
 
 def fixed_number_pre(connector: Any, projection: Any) -> Iterator[Pairs]:
     partners = _partners(connector, projection, projection.post, projection.pre)
-    keys = np.concatenate([sources * projection.post.size + target for target, sources in enumerate(partners)])
-    keys.sort()
-    return _from_keys(keys, projection)
+    for stripe, rng in _drawn(seed_from(connector.rng), projection):
+        keys = [partners(stripe.first + place, rng) * stripe.size + place for place in range(stripe.size)]
+        yield from _from_keys(np.sort(np.concatenate(keys)), projection, stripe)
 
 
 def fixed_number_post(connector: Any, projection: Any) -> Iterator[Pairs]:
-    partners = _partners(connector, projection, projection.pre, projection.post)
-    keys = np.concatenate([source * projection.post.size + np.sort(targets) for source, targets in enumerate(partners)])
-    return _from_keys(keys, projection)
+    partners, rng = _partners(connector, projection, projection.pre, projection.post), _generator(connector)
+    (rows, columns), keys, count = projection.shape, [], 0
+    for source in range(rows):
+        keys.append(source * columns + np.sort(partners(source, rng)))
+        count += len(keys[-1])
+        if count >= CHUNK or source == rows - 1:
+            yield from _from_keys(np.concatenate(keys), projection)
+            keys, count = [], 0
 
 
 def fixed_total(connector: Any, projection: Any) -> Iterator[Pairs]:
-    rng, (rows, columns) = _generator(connector), projection.shape
+    seed, (rows, columns) = seed_from(connector.rng), projection.shape
     total = int(connector.n.next() if isinstance(connector.n, RandomDistribution) else connector.n)
     barred = np.full(rows, -1) if connector.allow_self_connections else _same_cell(projection.pre, projection.post)
     choices = columns - (barred >= 0)
@@ -189,26 +214,35 @@ def fixed_total(connector: Any, projection: Any) -> Iterator[Pairs]:
     _expect(projection, total)
     if not total:
         return
+    rng = np.random.default_rng(seed)
     if not connector.with_replacement:
         keys, ends = np.sort(rng.choice(choices.sum(), total, replace=False, shuffle=False)), np.cumsum(choices)
         sources = np.searchsorted(ends, keys, side="right")
         targets = keys - (ends - choices)[sources]
         yield Pairs(sources, targets + ((barred[sources] >= 0) & (targets >= barred[sources])), {})
         return
-    counts, each = (
-        rng.multinomial(total, choices / choices.sum()),
-        int(np.clip(CHUNK * rows // total, 1, 2**31 // columns)),
-    )
-    for first in range(0, rows, each):
-        local = np.repeat(np.arange(len(counts[first : first + each]), dtype=np.int32), counts[first : first + each])
-        if connector.allow_self_connections:
-            targets = rng.integers(columns, size=len(local), dtype=np.int32)
-        else:
-            own = barred[first + local]
-            targets = rng.integers(choices[first + local], dtype=np.int32)
-            targets += (own >= 0) & (targets >= own)
-        offsets = local * np.int32(columns)
-        yield Pairs(local + first, np.sort(offsets + targets) - offsets, {})
+    edges = np.array([0, *(stripe.end for stripe in projection.stripes.all)])
+    pair_counts = rows * np.diff(edges) - np.histogram(barred, edges)[0]
+    counts = rng.multinomial(total, pair_counts / pair_counts.sum())
+    for stripe, rng in _drawn(seed, projection):
+        if counts[stripe.number]:
+            yield from _at_random(projection, stripe, counts[stripe.number], barred, rng)
+
+
+def _at_random(projection: Any, stripe: Stripe, count: int, barred: np.ndarray, rng: Any) -> Iterator[Pairs]:
+    """This many of a stripe's pairs, with replacement, leaving out each source's barred target."""
+    rows, gapped = projection.pre.size, np.flatnonzero((barred >= stripe.first) & (barred < stripe.end))
+    # Pairs are numbered without the barred ones. These are the numbers at which one is skipped.
+    skips = gapped * stripe.size + barred[gapped] - stripe.first - np.arange(len(gapped))
+    allowed = rows * stripe.size - len(skips)
+    edges = np.linspace(0, allowed, max(count // CHUNK, allowed >> 30) + 2).astype(np.int64)
+    for first, width, share in zip(
+        edges, np.diff(edges), rng.multinomial(count, np.diff(edges) / allowed), strict=False
+    ):
+        keys = first + np.sort(rng.integers(max(width, 1), size=share, dtype=np.int32))
+        yield from _from_keys(
+            keys + np.searchsorted(skips, keys, side="right") if len(skips) else keys, projection, stripe
+        )
 
 
 def small_world(connector: Any, projection: Any) -> Iterator[Pairs]:
@@ -220,7 +254,7 @@ def small_world(connector: Any, projection: Any) -> Iterator[Pairs]:
         if connector.allow_self_connections is True
         else _same_cell(projection.pre, projection.post)
     )
-    for sources, targets, _ in _allowed(connector, projection, _every_pair(projection)):
+    for sources, targets, *_ in _allowed(connector, projection, _every_pair(projection.stripes.all[0], projection)):
         near = distances(projection, sources, targets) < reach
         sources, targets = sources[near], targets[near]
         if connector.n_connections is not None:
@@ -277,13 +311,24 @@ def from_list(connector: Any, projection: Any) -> Iterator[Pairs]:
     return from_table(table, connector.column_names, projection)
 
 
+def _read_each_ranks(path: str) -> tuple[np.ndarray, Any]:
+    """Another simulator shared its cells out in its own way, so every rank needs every file."""
+    parts = [read_connections(f"{path}.{rank}") for rank in range(world().size)]
+    tables, names = zip(*([part for part in parts if part[0].size] or parts[:1]), strict=True)
+    if any(
+        each != names[0] or table.shape[1:] != tables[0].shape[1:] for table, each in zip(tables, names, strict=True)
+    ):
+        raise FileError(f"the files {path}.0 and on have different columns.")
+    return np.concatenate(tables), names[0]
+
+
 def from_file(connector: Any, projection: Any) -> Iterator[Pairs]:
     file = connector.file
     names: Any
     if isinstance(file, str | os.PathLike) or type(file).__name__ == "StandardTextFile":
         path = os.fspath(file) if isinstance(file, str | os.PathLike) else file.name
         try:
-            table, names = read_connections(f"{path}.0" if connector.distributed else path)
+            table, names = _read_each_ranks(path) if connector.distributed else read_connections(path)
         except FileError as error:
             raise FileError(f"{projection.title}: {error}") from None
     else:
@@ -325,6 +370,13 @@ METHODS: dict[Callable, Callable[[Any, Any], Iterator[Pairs]]] = {
 
 def is_standard(connector: Any) -> bool:
     return type(connector).connect in METHODS
+
+
+def is_divisible(connector: Any) -> bool:
+    """Whether each stripe of targets can be drawn alone."""
+    method = METHODS.get(type(connector).connect)
+    striped = all_to_all, one_to_one, fixed_probability, by_distance, by_indices, fixed_number_pre
+    return method in striped or (method is fixed_total and connector.with_replacement)
 
 
 def pairs_of(connector: Any, projection: Any) -> Iterator[Pairs]:

@@ -18,6 +18,7 @@ from isocortex.pynn import cell_types, simulator
 from isocortex.pynn.populations import Population
 from isocortex.pynn.projections import Projection
 from isocortex.pynn.synapse_types import StaticSynapse
+from isocortex.ranks import world
 from isocortex.settings import thread_count
 
 __all__ = [
@@ -41,6 +42,7 @@ def setup(
     min_delay: float | str = DEFAULT_MIN_DELAY,
     max_delay: float | str = DEFAULT_MAX_DELAY,
     *,
+    device: str = "cpu",
     threads: int | None = None,
     dtype: Any = None,
     rng_seed: int = simulator.DEFAULT_SEED,
@@ -52,6 +54,7 @@ def setup(
 ) -> int:
     """Begin a new network.
 
+    device: "cpu", or "cuda" for an NVIDIA GPU.
     threads: the most to use; by default ISOCORTEX_THREADS, or one per core. Results do not depend on it.
     dtype: float32 or float64. By default float32 from 1,000 cells up, unless the step is under 0.05 ms.
     rng_seed: for spike sources, noise and stochastic synapses.
@@ -83,10 +86,11 @@ def setup(
         operator.index(rng_seed),
         thread_count(threads),
         None if dtype is None else precision(dtype),
-        None if record_to is None else Path(record_to).absolute(),
+        None if record_to is None else Path(record_to, f"rank-{world().rank}" * (world().size > 1)).absolute(),
         progress_bar,
         spike_precision == "off_grid",
         {"hodgkin_huxley": HH_MEMBRANES[hh_integrator]},
+        device,
     )
     return rank()
 

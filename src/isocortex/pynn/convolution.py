@@ -97,6 +97,14 @@ class KernelBundle(Bundle):
     def __len__(self) -> int:
         return int(np.prod([(axis.taps(False) >= 0).sum() for axis in self._axes])) * self.kernel[0, 0].size
 
+    @property
+    def total(self) -> int:
+        return len(self)
+
+    def whole(self, values: Any) -> Any:
+        """Every rank has the kernel."""
+        return values
+
     def delay_steps(self) -> tuple[int, ...]:
         return (self._delay,)
 

@@ -19,6 +19,7 @@ from isocortex.pynn.groups import Group, Neurons
 from isocortex.pynn.own_types import OwnCells, OwnCellType
 from isocortex.pynn.parameters import check_ranges, per_cell, require
 from isocortex.pynn.recording import Recorder
+from isocortex.pynn.sharing import divide
 from isocortex.pynn.trains import merged
 
 # PyNN makes a Python object for every cell.
@@ -53,7 +54,7 @@ class Assembly(common.Assembly):
     def get_data(
         self, variables: Any = "all", gather: bool = True, clear: bool = False, annotations: Any = None
     ) -> Any:
-        block = merged([p.get_data(variables) for p in self.populations], [p.size for p in self.populations])
+        block = merged([p.get_data(variables, gather) for p in self.populations], [p.size for p in self.populations])
         block.name, block.description = self.label, self.describe()
         block.annotate(**annotations or {})
         # Only now, since two views may share a recorder.
@@ -73,6 +74,12 @@ class Members:
     indices: np.ndarray
     size: int
     celltype: Any
+
+    @property
+    def owned(self) -> np.ndarray:
+        """For each cell, whether this rank steps it."""
+        cells = self.root.group.op.owned
+        return (self.indices >= cells.start) & (self.indices < cells.stop)
 
     def _get_view(self, selector: Any, label: str | None = None) -> "PopulationView":
         return PopulationView(self, selector, label)
@@ -220,6 +227,7 @@ class Population(Members, common.Population):
         self.parameters = self._given_parameters(self.celltype.parameter_space)
         check_ranges(self.parameters, self.title, not isinstance(self.celltype, OwnCellType))
         self.group: Group = make_group(self, self.parameters)
+        self.group.op.cuts = divide(self.size, self._simulator.state.loads[int(self.celltype.injectable)])
         # The parameters with which the network first ran, by which a checkpoint knows its model.
         self.original: dict[str, np.ndarray] | None = None
         self.all_cells: Any = np.fromiter(map(simulator.ID, range(first, first + self.size)), object, self.size)

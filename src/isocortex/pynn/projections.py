@@ -1,6 +1,6 @@
 """Projections: checked, and made in bulk."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyNN import errors
@@ -9,20 +9,32 @@ from pyNN.standardmodels import base, synapses
 
 from isocortex.engine.checkpoint import signature
 from isocortex.engine.plan import Plan, Variable
+from isocortex.engine.spiking import GROUP
 from isocortex.pynn import simulator
 from isocortex.pynn.bundles import Bundle, GapBundle, PlasticBundle, StaticBundle
 from isocortex.pynn.cell_types import NO_COMPARTMENTS
-from isocortex.pynn.connectors import is_standard, pairs_of
+from isocortex.pynn.connectors import is_divisible, is_standard, pairs_of
 from isocortex.pynn.convolution import ConvolutionConnector, KernelBundle
 from isocortex.pynn.own_types import OwnSynapseType
 from isocortex.pynn.parameters import check_ranges, per_synapse
 from isocortex.pynn.populations import pieces_of
 from isocortex.pynn.rows import Rows
+from isocortex.pynn.stripes import Stripes
 from isocortex.pynn.synapse_table import SynapseTable
 from isocortex.pynn.synapse_types import StaticSynapse
+from isocortex.ranks import World, world
 
 LONGEST_DELAY_STEPS = 10_000_000
 GAP_RECEPTOR = "source_section.gap"
+
+
+class Part(NamedTuple):
+    """A population or view of each side, where they begin within their sides, and the synapses between them."""
+
+    pre: Any
+    post: Any
+    offsets: tuple[int, int]
+    rows: Rows
 
 
 class Projection(SynapseTable):
@@ -110,44 +122,50 @@ class Projection(SynapseTable):
     def _connect(self, connector: Any) -> list[Bundle]:
         sides = [pieces_of(side) for side in (self.pre, self.post)]
         offsets = [np.cumsum([0, *(piece.size for piece in side)]).tolist() for side in sides]
-        narrow, space = self._state.dtype != np.float64, self.synapse_type.parameter_space
-        gathered = {
-            (a, b): Rows(pre.root.size, post.root.size, narrow and type(self.synapse_type) is StaticSynapse)
-            for a, pre in enumerate(sides[0])
-            for b, post in enumerate(sides[1])
-        }
-        for sources, targets, given in pairs_of(connector, self):
+        narrow = self._state.dtype != np.float64 and type(self.synapse_type) is StaticSynapse
+        # Current flows both ways through a gap junction, so every rank keeps them all.
+        ranks = World() if self._is_gap else world()
+        parts = [
+            Part(pre, post, (before, after), Rows(pre.root.size, post.root.size, narrow, ranks))
+            for pre, before in zip(sides[0], offsets[0], strict=False)
+            for post, after in zip(sides[1], offsets[1], strict=False)
+        ]
+        owned = np.concatenate([piece.owned for piece in sides[1]]) | self._is_gap
+        self.stripes = Stripes(owned, dict(self.synapse_type.parameter_space.items()), is_divisible(connector))
+        world().each(f"making {self.name}", lambda: self._draw(connector, parts, None if owned.all() else owned))
+        del self.stripes
+        kind = GapBundle if self._is_gap else PlasticBundle if hasattr(self.synapse_type, "learning") else StaticBundle
+        for part in parts:
+            part.rows.finish(part.post.indices)
+        bundles: list[Bundle] = []
+
+        def make_bundles() -> None:
+            for number, part in enumerate(part for part in parts if part.rows.total):
+                bundles.append(kind(self, *part, f"{self.name}.{number}"))
+
+        world().each(f"making {self.name}", make_bundles)
+        return bundles
+
+    def _draw(self, connector: Any, parts: list[Part], owned: np.ndarray | None) -> None:
+        tell = connector.callback if is_standard(connector) else None
+        for sources, targets, given, stripe in pairs_of(connector, self):
             if not len(sources):
                 continue
-            columns = {
-                name: per_synapse(lazy, self, sources, targets) for name, lazy in space.items() if name not in given
-            }
-            columns = self._checked(columns | given)
-            for (a, b), rows in gathered.items():
-                kept: Any = slice(None)
-                if len(gathered) > 1:
-                    kept = (sources >= offsets[0][a]) & (sources < offsets[0][a + 1])
-                    kept &= (targets >= offsets[1][b]) & (targets < offsets[1][b + 1])
+            lazy = {name: value for name, value in self.stripes.parameters(stripe).items() if name not in given}
+            columns = self._checked({name: per_synapse(v, self, sources, targets) for name, v in lazy.items()} | given)
+            for pre, post, (before, after), rows in parts:
+                kept: Any = True if owned is None else owned[targets]
+                if len(parts) > 1:
+                    kept &= (sources >= before) & (sources < before + pre.size)
+                    kept &= (targets >= after) & (targets < after + post.size)
+                kept = slice(None) if np.all(kept) else kept
                 own = {name: values[kept] if np.ndim(values) else values for name, values in columns.items()}
-                cells = (
-                    _in_root(sides[0][a], sources[kept], offsets[0][a]),
-                    _in_root(sides[1][b], targets[kept], offsets[1][b]),
-                )
+                cells = _in_root(pre, sources[kept], before), _in_root(post, targets[kept], after)
                 rows.extend(*cells, own.pop("delay", 1), own)
-            if connector.callback and sources[-1] + 1 < self.pre.size and is_standard(connector):
-                connector.callback((sources[-1] + 1) / self.pre.size)
-        if connector.callback and is_standard(connector):
-            connector.callback(1.0)
-        kind = GapBundle if self._is_gap else PlasticBundle if hasattr(self.synapse_type, "learning") else StaticBundle
-        bundles: list[Bundle] = []
-        for (a, b), rows in gathered.items():
-            if rows.size:
-                pre, post = sides[0][a], sides[1][b]
-                rows.finish(pre.indices, post.indices)
-                bundles.append(
-                    kind(self, pre, post, (offsets[0][a], offsets[1][b]), rows, f"{self.name}.{len(bundles)}")
-                )
-        return bundles
+            if tell and (done := (stripe + (sources[-1] + 1) / self.pre.size) / len(self.stripes.all)) < 1:
+                tell(done)
+        if tell:
+            tell(1.0)
 
     def _convergent_connect(
         self, presynaptic_indices: Any, postsynaptic_index: int, location_selector: Any = None, **given: Any
@@ -157,7 +175,7 @@ class Projection(SynapseTable):
         self.collected.append((np.atleast_1d(presynaptic_indices), postsynaptic_index, given))
 
     def check_weights(self, weights: Any) -> None:
-        if not self._connector.safe:
+        if not self._connector.safe or not np.size(weights):
             return
         if self._is_gap or self.post.conductance_based or self.receptor_type in base.excitatory_receptor_types:
             if np.min(weights) < 0:
@@ -172,7 +190,7 @@ class Projection(SynapseTable):
         check_ranges(columns, self.title, not isinstance(self.synapse_type, OwnSynapseType))
         if "weight" in columns:
             self.check_weights(columns["weight"])
-        if "delay" not in columns:
+        if not np.size(columns.get("delay", ())):
             return columns
         dt, (least, most), tolerance = self._state.dt, self._state.delay_range, simulator.GRID_TOLERANCE
         low, high = np.min(columns["delay"]), np.max(columns["delay"])
@@ -197,6 +215,8 @@ class Projection(SynapseTable):
         for population, bundles in sharing.items():
             if len({bundle.post.root for bundle in bundles}) > 1:
                 raise self._refusal("with compensate='pre', the targets must be in one population")
+            if bundles[0].by_source and np.count_nonzero(np.diff(bundles[0].post.root.group.op.cuts)) > 1:
+                raise self._refusal(f"with compensate='pre', the targets must be on one rank: at most {GROUP} cells")
             totals = bundles[0].totals or Variable(
                 population.size, np.zeros(population.size), name=f"{bundles[0].name}/totals"
             )

@@ -18,6 +18,7 @@ from isocortex.files.growing import file_for
 from isocortex.pynn.parameters import require
 from isocortex.pynn.simulator import GRID_TOLERANCE
 from isocortex.pynn.trains import SortedTrains
+from isocortex.ranks import world
 
 Reader = Callable[[Any], np.ndarray]
 
@@ -30,6 +31,7 @@ class Channel:
     cells: np.ndarray
     first: int
     record: Record
+    has_run: bool = False
 
 
 class UnrecordableError(errors.RecordingError):
@@ -78,11 +80,10 @@ class Recorder(recording.Recorder):
         new[cells] = True
         for channel in self._channels:
             if channel.name == name:
-                is_waiting = self._held(channel.record) is None
-                new[channel.cells], waiting = is_waiting, channel if is_waiting else waiting
+                new[channel.cells], waiting = not channel.has_run, waiting if channel.has_run else channel
         if waiting is not None:
             waiting.cells = np.flatnonzero(new)
-            waiting.record.shape = waiting.cells.shape
+            waiting.record.shape = self._own(waiting.cells).shape
         elif new.any():
             self._add_channel(name, np.flatnonzero(new), now + (self.start - now) % self._period)
 
@@ -94,11 +95,19 @@ class Recorder(recording.Recorder):
         op.recorded[cells] = True
 
     def _add_channel(self, name: str, cells: np.ndarray, first: int) -> Channel:
-        record = Record(Variable(0).all, (len(cells),), self._period, -(first + 1) % self._period)
+        record = Record(Variable(0).all, self._own(cells).shape, self._period, -(first + 1) % self._period)
         self._channels.append(Channel(name, cells, first, record))
         self._stream(record, name)
         self._state.stale = True
         return self._channels[-1]
+
+    def _own(self, cells: np.ndarray) -> np.ndarray:
+        return cells[self._own_range(cells)]
+
+    def _own_range(self, cells: np.ndarray) -> slice:
+        """Where this rank's are among cells that are in order."""
+        owned = self.population.group.op.owned
+        return slice(*np.searchsorted(cells, [owned.start, owned.stop]))
 
     def _stream(self, op: Any, name: str) -> None:
         if self._state.record_to is not None:
@@ -113,12 +122,13 @@ class Recorder(recording.Recorder):
 
     def add_to(self, plan: Plan) -> None:
         for channel in self._channels:
-            size, timing = len(channel.cells), (self._period, channel.record.phase)
-            parts = [
-                Sample(v, channel.cells, Variable(size), *timing) for v in self.population.group.variables[channel.name]
-            ]
-            channel.record.source = plan.sum(size, *((plan.output(part), 1.0) for part in parts))
-            plan.ops.append(channel.record)
+            cells, timing, channel.has_run = self._own(channel.cells), (self._period, channel.record.phase), True
+            if size := len(cells):
+                parts = [
+                    Sample(v, cells, Variable(size), *timing) for v in self.population.group.variables[channel.name]
+                ]
+                channel.record.source = plan.sum(size, *((plan.output(part), 1.0) for part in parts))
+                plan.ops.append(channel.record)
 
     def _held(self, op: Any) -> Any:
         return None if self._state.engine is None else self._state.engine.recordings.get(op)
@@ -157,28 +167,44 @@ class Recorder(recording.Recorder):
             segment.annotate(**annotations or {})
             self.cache.store(segment)
 
-    def spikes(self, read: Reader | None = None, after: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def _gathered(self, values: np.ndarray, gather: bool) -> list[np.ndarray]:
+        return world().gather(f"gathering the data of {self.population.group.name}", values) if gather else [values]
+
+    def _all_spikes(self, own: np.ndarray, gather: bool = True) -> np.ndarray:
+        if len(parts := self._gathered(own, gather)) == 1:
+            return own
+        spikes = np.concatenate(parts)
+        return spikes[np.argsort(spikes[:, 0], kind="stable")]
+
+    def _all_samples(self, own: np.ndarray, gather: bool = True) -> np.ndarray:
+        """A rank with none of the cells may have no rows either."""
+        parts = [part for part in self._gathered(own, gather) if part.shape[1]] or [own]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def spikes(
+        self, read: Reader | None = None, after: float | None = None, gather: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         group = self.population.group
-        times, cells = np.asarray((read or self._read)(group.op)).T
+        own = np.asarray((read or self._read)(group.op))
         if after is not None:
             # NumPy's own search would first copy the whole column.
-            first = bisect.bisect_right(times, after + GRID_TOLERANCE * self._state.dt)
-            times, cells = times[first:], cells[first:]
+            own = own[bisect.bisect_right(own[:, 0], after + GRID_TOLERANCE * self._state.dt) :]
+        times, cells = self._all_spikes(own, gather).T
         cells = cells.astype(np.int64)
         exact = self._state.off_grid and read is None and hasattr(group, "exact_times")
         return cells, group.exact_times(times, cells) if exact else times.copy()
 
-    def _chosen(self, ids: Any) -> np.ndarray:
+    def _chosen(self, ids: Any, gather: bool = True) -> np.ndarray:
         chosen = np.full(self.population.size, ids is None)
         if ids is not None:
             chosen[np.asarray(ids, np.int64) - int(self.population.first_id)] = True
-        return chosen
+        return chosen if gather else chosen & self.population.owned
 
-    def _local_count(self, variable: Any, filter_ids: Any = None) -> dict[int, int]:
+    def count(self, variable: Any, gather: bool = True, filter_ids: Any = None) -> dict[int, int]:
         if (recorded := self.population.group.op.recorded) is None:
             return {}
-        cells = np.flatnonzero(recorded & self._chosen(filter_ids))
-        counts = np.bincount(self.spikes()[0], minlength=self.population.size)[cells]
+        cells = np.flatnonzero(recorded & self._chosen(filter_ids, gather))
+        counts = np.bincount(self.spikes(gather=gather)[0], minlength=self.population.size)[cells]
         return dict(zip((cells + int(self.population.first_id)).tolist(), counts.tolist(), strict=True))
 
     def get(
@@ -191,10 +217,10 @@ class Recorder(recording.Recorder):
         locations: Any = None,
     ) -> neo.Block:
         names = None if variables == "all" else {variables} if isinstance(variables, str) else set(variables)
-        chosen = self._chosen(filter_ids)
+        chosen = self._chosen(filter_ids, gather)
         segments = [self._selection(segment, names, chosen) for segment in self.cache]
         if self._state.running:
-            segments.append(self.segment(names, chosen, self._state.steps))
+            segments.append(self.segment(names, chosen, self._state.steps, gather=gather))
         if not segments:
             raise errors.NothingToWriteError(f"{self.population.title} has no data yet: run the network first.")
         block = neo.Block(self.population.label, segments[-1].description, rec_datetime=segments[0].rec_datetime)
@@ -236,23 +262,25 @@ class Recorder(recording.Recorder):
     def _get_current_segment(self, *_: Any, **__: Any) -> neo.Segment:
         return self.segment(None, self._chosen(None), self._state.steps)
 
-    def segment(self, names: set[str] | None, chosen: np.ndarray, end: int, read: Reader | None = None) -> neo.Segment:
+    def segment(
+        self, names: set[str] | None, chosen: np.ndarray, end: int, read: Reader | None = None, gather: bool = True
+    ) -> neo.Segment:
         """The data up to step `end`. `read` gives an operation's samples, if they are not this simulation's own."""
         state, recorded = self._state, self.population.group.op.recorded
         description = f"{self.population.title}: {self.population.size} {type(self.population.celltype).__name__}"
         segment = neo.Segment(f"segment{state.segment_counter:03d}", description, rec_datetime=datetime.datetime.now())
         t_start, t_stop = (pq.Quantity(state.time_of(step), pq.ms) for step in (self.start, end))
         if recorded is not None and (names is None or "spikes" in names):
-            cells, times = self.spikes(read)
+            cells, times = self.spikes(read, gather=gather)
             within = times <= float(t_stop) * (1 + 1e-12)
             times = times[within].clip(float(t_start), float(t_stop))
             self._add_trains(segment, cells[within], times, recorded & chosen, t_start, t_stop)
         for name in dict.fromkeys(c.name for c in self._channels if names is None or c.name in names):
             channels = [channel for channel in self._channels if channel.name == name]
-            cells = np.concatenate([channel.cells for channel in channels])
+            cells = np.concatenate([c.cells if gather else self._own(c.cells) for c in channels])
             order = np.argsort(cells)[chosen[np.sort(cells)]]
             if len(order):
-                values = np.hstack([self._samples(channel, end, read) for channel in channels])[:, order]
+                values = np.hstack([self._all_samples(self._samples(c, end, read), gather) for c in channels])[:, order]
                 self._add_signal(segment, name, cells[order], values, t_start, self.sampling_interval * pq.ms)
         return segment
 
@@ -260,23 +288,26 @@ class Recorder(recording.Recorder):
         """This segment's samples. Streamed ones stay on disk if they need no assembling; the last is then missing."""
         channels, kind = [channel for channel in self._channels if channel.name == name], self.population.celltype
         converted = name in getattr(kind, "scales", {}) or name in getattr(kind, "offsets", {})
-        if self._state.record_to and len(channels) == 1 and channels[0].first == self.start and not converted:
+        in_one_file = self._state.record_to and len(channels) == 1 and world().size == 1
+        if in_one_file and channels[0].first == self.start and not converted:
             return self._read(channels[0].record)
         return self.segment({name}, self._chosen(None), self._state.steps).analogsignals[0].magnitude
 
     def _samples(self, channel: Channel, end: int, read: Reader | None) -> np.ndarray:
-        """NaN stands for the time before these cells were recorded."""
-        population = self.population
-        values = np.full(((end - self.start) // self._period + 1, len(channel.cells)), np.nan)
+        """Of this rank's cells. NaN stands for the time before they were recorded."""
+        population, cells = self.population, self._own(channel.cells)
+        values = np.full(((end - self.start) // self._period + 1, len(cells)), np.nan)
+        if not len(cells):
+            return values
         later = values[(channel.first - self.start) // self._period :]
         taken = (read or self._read)(channel.record)[: len(later)]
         later[: len(taken)] = taken
         if len(taken) < len(later):
-            later[-1] = sum(self._state.current(v)[channel.cells] for v in population.group.variables[channel.name])
+            later[-1] = sum(self._state.current(v)[cells] for v in population.group.variables[channel.name])
         if scale := getattr(population.celltype, "scales", {}).get(channel.name):
             values *= scale
         if offset := getattr(population.celltype, "offsets", {}).get(channel.name):
-            values += population.parameters[offset][channel.cells]
+            values += population.parameters[offset][cells]
         return values
 
     def _add_trains(
@@ -313,12 +344,12 @@ class Recorder(recording.Recorder):
     def get_state(self, with_data: bool) -> dict[str, Any]:
         """What is being recorded and, if wanted, this segment's data so far."""
         now, op = self._state.steps, self.population.group.op
-        start = self.start if with_data else now
+        start, kept = (self.start, slice(None)) if with_data else (now, slice(0))
         channels = [
-            (c.name, c.cells, c.first if with_data else now, self._read(c.record)[: None if with_data else 0])
+            (c.name, c.cells, c.first if with_data else now, self._all_samples(self._read(c.record)[kept]))
             for c in self._channels
         ]
-        spikes = self._read(op)[: None if with_data else 0]
+        spikes = self._all_spikes(self._read(op)[kept])
         return {"start": start, "period": self._period, "recorded": op.recorded, "spikes": spikes, "channels": channels}
 
     def set_state(self, saved: Mapping[str, Any]) -> Callable[[], None]:
@@ -327,14 +358,17 @@ class Recorder(recording.Recorder):
         self.start, self._period = saved["start"], saved["period"]
         self.sampling_interval = self._state.time_of(self._period)
         data = [
-            (self._add_channel(name, cells, first).record, samples) for name, cells, first, samples in saved["channels"]
+            (self._add_channel(name, cells, first).record, samples[:, self._own_range(cells)])
+            for name, cells, first, samples in saved["channels"]
         ]
         if saved["recorded"] is not None:
             self._record_spikes(np.flatnonzero(saved["recorded"]))
-            data.append((self.population.group.op, saved["spikes"]))
+            spikes = saved["spikes"]
+            data.append((self.population.group.op, spikes[self.population.owned[spikes[:, 1].astype(np.int64)]]))
 
         def restore() -> None:
             for op, samples in data:
-                self._held(op).restore(samples)
+                if (held := self._held(op)) is not None:
+                    held.restore(samples)
 
         return restore

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from pyNN import common
 
-from isocortex.engine.cpu.program import Program
+from isocortex.engine.devices import program_class
 from isocortex.engine.plan import Plan, Variable
 from isocortex.engine.simulation import Simulation
 from isocortex.engine.spike_logs import milliseconds
 from isocortex.errors import OptionError
 from isocortex.progress import Bar
+from isocortex.pynn.sharing import require_same_cells, share_seeds
+from isocortex.ranks import world
 from isocortex.settings import thread_count
 
 name = "Isocortex"
@@ -35,8 +37,6 @@ class ID(int, common.IDMixin):
 class State(common.control.BaseState):
     """Members join a plan with `add_to(plan)`. A change that a running program cannot take makes it `stale`."""
 
-    mpi_rank, num_processes = 0, 1
-
     def __init__(
         self,
         dt: float = common.control.DEFAULT_TIMESTEP,
@@ -48,10 +48,14 @@ class State(common.control.BaseState):
         progress_bar: bool | None = None,
         off_grid: bool = False,
         membranes: dict[str, str] | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__()
         self.dt, self.delay_range, self.rng_seed, self.threads, self.dtype = dt, delay_range, seed, threads, dtype
         self.record_to, self.progress_bar, self.off_grid = record_to, progress_bar, off_grid
+        self.mpi_rank, self.num_processes, self._program_class = world().rank, world().size, program_class(device)
+        # How many spike sources, and how many neurons, each rank has.
+        self.loads = np.zeros((2, world().size), np.int64)
         # The membranes to use in place of those that cell types name.
         self.membranes = membranes or {}
         # What PyNN's classes know as `_simulator`. Objects keep theirs, so their data outlives the next `setup`.
@@ -116,8 +120,9 @@ class State(common.control.BaseState):
         while self.put_off:
             group, parameters = self.put_off.popitem()
             group.apply(parameters)
-        if self.engine is not None and not self.stale:
+        if not any(world().gather("preparing to run", self.stale)) and self.engine is not None:
             return self.engine
+        require_same_cells(self)
         start, threads = time.perf_counter(), thread_count(self.threads)
         if self.dtype is None:
             large = sum(population.size for population in self.populations) >= FEWEST_CELLS_IN_FLOAT32
@@ -126,7 +131,7 @@ class State(common.control.BaseState):
         for member in (*self.populations, *self.projections, *([self.electrodes] if self.electrodes else ())):
             member.add_to(plan)
         if self.engine is None:
-            engine = Simulation(plan, Program(plan, self.dtype, threads), threads, self.files)
+            engine = Simulation(plan, self._program_class(plan, self.dtype, threads), threads, self.files)
             engine.reset(self.seed_of(self.rng_seed, self.segment_counter))
             self.engine = engine
         else:
@@ -159,4 +164,5 @@ class State(common.control.BaseState):
             member.restart()
 
 
+share_seeds()
 state = State()

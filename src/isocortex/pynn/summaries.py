@@ -26,7 +26,7 @@ def summarize(state: State, number: int, pictured: bool) -> Summary:
             "spike sources": sum(int(p.size) for p in state.populations if not p.celltype.injectable),
             "populations": len(state.populations),
             "projections": len(state.projections),
-            "synapses": sum(map(len, state.projections)),
+            "synapses": sum(projection.size() for projection in state.projections),
         },
         dt=state.dt * 1e-3,
         dtype=str(state.dtype),

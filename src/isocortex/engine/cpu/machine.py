@@ -1,16 +1,19 @@
-"""A program's workspace, and the choice of how many threads step it."""
+"""Run a program, on the number of threads that proves fastest."""
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import aligned
-from isocortex.engine.cpu.program import Program
 from isocortex.engine.cpu.schedule import schedule, useful_threads
 from isocortex.engine.cpu.team import Team
-from isocortex.engine.kernels.control import CLOCK, CONTROL_WORDS, FAULT, PAUSE, STOP
-from isocortex.engine.plan import Variable
+from isocortex.engine.kernels.control import CLOCK, FAULT, PAUSE, STOP
+from isocortex.engine.machine import Machine
+from isocortex.engine.plan import Call, Record
+from isocortex.engine.programs.program import Program
+from isocortex.engine.recording import Recording
 
 CHUNK_SECONDS = 0.02
 TRIAL_SECONDS = 0.0004
@@ -21,19 +24,20 @@ TIMED_STEPS = 16
 STEPS_BEFORE_TIMING = 8
 
 
-class Machine:
+class CpuMachine(Machine):
     """Any team gives the same bits, so the fastest is chosen by measuring. With busy cores that is one thread."""
 
-    def __init__(self, program: Program, threads: int) -> None:
-        self.program, self._most_threads = program, threads
-        self.workspace = aligned(program.image, np.float64)
-        self.words = self.workspace.view(np.int64)
-        self.control = self.words[:CONTROL_WORDS]
-        self._arguments = program.arguments + program.relocated * self.workspace.ctypes.data
+    log_room = 1 << 15
+
+    def __init__(self, program: Program, arguments: np.ndarray, relocated: np.ndarray, threads: int) -> None:
+        super().__init__(program)
+        self._most_threads, self._kept = threads, dict[Any, Any]()
+        self._arguments = arguments + relocated * self.workspace.ctypes.data
         self._tasks = [task for stage in program.stages for task in stage]
         sizes = np.array([len(task.words) for task in self._tasks], np.int64)
         blocks = self._arguments.ctypes.data + self._arguments.itemsize * (np.cumsum(sizes) - sizes)
-        self._calls = np.column_stack([np.array([task.address for task in self._tasks], np.int64), blocks])
+        addresses = np.array([task.kernel.address(task.dtype) for task in self._tasks], np.int64)
+        self._calls = np.column_stack([addresses, blocks])
         self._costs = np.array([task.nanoseconds for task in self._tasks], float)
         self._alone = self.team_of(1)
         self.team = self._together = self.team_of(useful_threads(self._tasks, self._costs, threads))
@@ -45,19 +49,26 @@ class Machine:
         tables = schedule(self.program.stages, self._costs, threads)
         return Team(tables, self._calls, self.control, self.program.scratch_words)
 
-    def view(self, variable: Variable) -> np.ndarray:
-        return self.program.view(self.workspace, variable)
+    def present(self, part: np.ndarray) -> np.ndarray:
+        return part
 
-    def refresh_copies(self) -> None:
-        """After variables have been written from outside."""
-        for variable, offset in self.program.copies:
-            np.ndarray(variable.size, np.float64, self.workspace, offset)[...] = self.view(variable)
+    def lend(self, key: Any, array: np.ndarray, used: int | None = None) -> int:
+        self._kept[key] = array
+        return array.ctypes.data
+
+    def reload(self, constant: np.ndarray) -> None:
+        """Kernels read the array itself."""
+
+    def install(self, op: Call, function: Callable[[float], Any]) -> None:
+        self._kept[op], self.words[self.program.links[op].shared] = function, id(function)
+
+    def record(self, op: Record, recording: Recording) -> None:
+        recording.bind(self.words[self.program.links[op].shared :])
 
     def step(self) -> None:
         self.team.run(1)
 
     def advance(self, most: int) -> None:
-        """Take at least one step and at most `most`, returning within a few hundredths of a second."""
         if not self._timed and self._steps_taken >= STEPS_BEFORE_TIMING:
             self._rebalance(min(most, TIMED_STEPS))
         elif self._together.size > 1 and self._until_trial <= 0 and most > 2 * self._steps_in(TRIAL_SECONDS):
@@ -71,7 +82,6 @@ class Machine:
             self._until_trial -= steps * self._step_seconds
 
     def time_shares(self) -> dict[str, float]:
-        """The share of the cores' working time that each kind of task takes."""
         shares: defaultdict[str, float] = defaultdict(float)
         for task, cost in zip(self._tasks, self._costs / self._costs.sum(), strict=True):
             shares[task.kind] += float(cost)

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 from scipy import sparse
 
-from isocortex.engine.cpu.layout import CONTROL, At, Layout
 from isocortex.engine.kernels.sums import RUN_FIELDS, sums
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.passes.linear import spread
+from isocortex.engine.programs.layout import CONTROL, At, Layout
 
 SHORTEST_RUN = 8
 ENTRIES_PER_TASK = 1024

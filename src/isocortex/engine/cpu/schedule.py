@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import ANY_LANE, Task
+from isocortex.engine.programs.layout import ANY_LANE, Task
 
 # What it costs to hand work to another core and fetch the results back.
 HANDOVER_NANOSECONDS = 350

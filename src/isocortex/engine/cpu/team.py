@@ -3,31 +3,26 @@
 import ctypes
 import functools
 import os
-import sys
 import threading
 import weakref
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import aligned_zeros
 from isocortex.engine.cpu.schedule import Meeting
-from isocortex.engine.cpu.tasks import function_address
 from isocortex.engine.kernels import control
 from isocortex.engine.kernels.control import LENGTH, LINE, STEP, TABLE, TICKET, TICKS, TIMED
 from isocortex.engine.native.kernel import SIGNATURE
+from isocortex.engine.programs.layout import aligned_zeros
+from isocortex.engine.programs.tasks import function_address, waiting_functions
 
 SCRATCH_MARGIN = 1024
 
 
 @functools.cache
 def _system() -> np.ndarray:
-    """How a waiting thread yields and sleeps on this platform, and how the leader lets go of Python."""
-    if sys.platform == "win32":
-        waiting = ctypes.windll.kernel32.SwitchToThread, ctypes.windll.kernel32.Sleep, 1
-    else:
-        waiting = ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep, 50
+    """How a thread waits, and how the leader lets go of Python."""
     python = ctypes.pythonapi.PyEval_SaveThread, ctypes.pythonapi.PyEval_RestoreThread
-    return np.array([word if type(word) is int else function_address(word) for word in (*waiting, *python)], np.int64)
+    return np.array([*waiting_functions(), *map(function_address, python)], np.int64)
 
 
 class Team:

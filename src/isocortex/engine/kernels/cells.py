@@ -27,6 +27,7 @@ from isocortex.engine.native.lanes import (
     like,
     load,
     load_each,
+    load_first,
     longs_at,
     store,
     store_each,
@@ -204,6 +205,7 @@ def poisson(
     delay: int,
     weights: Reals,
     weights_vary: int,
+    first_weighted: int,  # the cell that has the first weight
 ) -> None:
     key, numbers = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
     logged = 0 if folded else log_end(header, step - 1)
@@ -227,11 +229,8 @@ def poisson(
                 count = where(draw < load(rows, row * stride), count + 1.0, count)
             rows = advance(rows, TAILS_AT_ONCE * stride)
         if folded:
-            store(
-                arriving,
-                at,
-                load(arriving, at) + count * (load(weights, at) if weights_vary else like(weights[0], count)),
-            )
+            weight = load_first(weights, at - first_weighted, end - at) if weights_vary else like(weights[0], count)
+            store(arriving, at, load(arriving, at) + count * weight)
         else:
             store(scratch, 0, count)
             logged = append_lanes(header, logged, step, at, fired, scratch)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from isocortex.engine.kernels.control import FAULT, SEED
-from isocortex.engine.kernels.spike_log import BLOCKS, CELL_MASK, spikes_of
+from isocortex.engine.kernels.spike_log import BLOCKS, CELL_BITS, CELL_MASK, spikes_of
 from isocortex.engine.native.kernel import Kernel
 from isocortex.engine.native.lanes import Doubles, Ints, Longs, Reals, advance, call, inlined, prefetch
 
@@ -201,7 +201,7 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
         first_cell: int,
         cell_count: int,
         starts: Longs,  # by group and spiking cell, into `synapses`
-        synapses: Ints,  # per entry: the synapse, its target, and its trace on the other side
+        synapses: Ints,  # per entry: the synapse, its target, and its trace on the other side or its place among equals
         trace_cuts: Longs,  # likewise: where this side's traces begin and end
         traces: Doubles,
         rates: Doubles,
@@ -252,7 +252,7 @@ def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
                             advance(parameters, synapse * parameter_stride),
                         )
                         total = advance(totals, cell * totals_by_source + target * totals_by_target)
-                        key, cue = step_key + synapse + (repeats << 40), time
+                        key, cue = step_key + (cell << CELL_BITS | target) + _mixed(repeats << 32 | other), time
                         if paired:
                             cue = _decayed(other_traces, other, other_rates, table, table_size, time)
                             # Spikes that meet at the synapse do not pair.

@@ -1,56 +1,41 @@
-"""Kernels, and the disk cache of their machine code.
+"""Kernels, and the loading of their machine code."""
 
-Numba's own cache is not used: it misses edits to helpers in other files, its index can be corrupted by
-processes that compile at once, and loading from it costs a second of start-up. Here each kernel is one
-immutable file, named by a digest of the engine's source and the processor.
-"""
-
-import contextlib
 import ctypes
 import functools
-import hashlib
 import inspect
 import os
 import struct
-import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
+from isocortex.engine.native.cache import cached_code
 from isocortex.engine.native.lanes import Reals
-from isocortex.errors import FileError
-from isocortex.files.atomic import replacing
-from isocortex.settings import cache_folder
 
 SIGNATURE = (None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
-DIGEST_BYTES = 32
 _loading = threading.Lock()
 
 
-class Kernel:
-    """A function `(step, scratch, ...)`; its other parameters come from a block of 64-bit words."""
+class KernelBase:
+    """A function whose parameters, after the first two, come from a block of 64-bit words.
 
-    def __init__(self, function: Callable[..., None], name: str | None = None) -> None:
-        self.function = function
+    `variant` is the arguments with which it was made, if it is one of a family.
+    """
+
+    def __init__(self, function: Callable[..., None], name: str | None = None, variant: tuple = ()) -> None:
+        self.function, self.variant = function, variant
         self.name = name or function.__name__
         parameters = list(inspect.signature(function).parameters.values())
         self.parameters = tuple(parameter.name for parameter in parameters[2:])
         self._floats = [index for index, parameter in enumerate(parameters[2:]) if parameter.annotation is float]
         self._has_precision = any(parameter.annotation is Reals for parameter in parameters)
-        self._addresses: dict[Any, int] = {}
 
-    def address(self, dtype: Any = np.float64) -> int:
-        """Where the code is, loading or compiling it first if need be."""
-        if dtype not in self._addresses:
-            precision = np.dtype(dtype if self._has_precision else np.float64)
-            with _loading:
-                self._addresses[dtype] = _load(self, precision)
-        return self._addresses[dtype]
+    def precision(self, dtype: Any) -> np.dtype:
+        return np.dtype(dtype if self._has_precision else np.float64)
 
     def words(self, arguments: dict[str, Any]) -> list[Any]:
         """The arguments in order, with floats as their bit patterns."""
@@ -58,6 +43,16 @@ class Kernel:
         for index in self._floats:
             words[index] = struct.unpack("q", struct.pack("d", words[index]))[0]
         return words
+
+
+class Kernel(KernelBase):
+    """For the CPU: a function `(step, scratch, ...)`."""
+
+    @functools.cache  # noqa: B019
+    def address(self, dtype: Any = np.float64) -> int:
+        """Where the code is, loading or compiling it first if need be."""
+        with _loading:
+            return _load(self, self.precision(dtype))
 
     def __call__(self, **arguments: Any) -> None:
         """Run once in float64, outside any program and without the GIL. Arrays must be contiguous."""
@@ -96,45 +91,15 @@ def _linker() -> llvm.ExecutionEngine:
 
 
 @functools.cache
-def _folder() -> Path:
-    digest = hashlib.sha256(repr((_processor(), llvm.get_process_triple(), llvmlite.__version__)).encode())
-    engine = Path(__file__).parent.parent
-    for source in sorted([*engine.glob("kernels/*.py"), *engine.glob("native/*.py")]):
-        digest.update(source.read_bytes())
-    numba_folder = None if os.environ.get("ISOCORTEX_CACHE") else os.environ.get("NUMBA_CACHE_DIR")
-    root = Path(numba_folder, "isocortex") if numba_folder else cache_folder()
-    return root / "kernels" / digest.hexdigest()[:20]
-
-
-@functools.cache
-def _announce() -> None:
-    print("isocortex: compiling kernels for this machine; later runs reuse them.", file=sys.stderr, flush=True)
-
-
-@functools.cache
 def _load(kernel: Kernel, dtype: np.dtype) -> int:
     symbol = f"isocortex_{kernel.name}_{dtype.name}"
-    path = _folder() / f"{symbol}.bin"
-    code = _read(path)
-    if code is None:
-        _announce()
+
+    def compiled() -> bytes:
         from isocortex.engine.native.compiler import compile_kernel
 
-        code = compile_kernel(kernel.function, dtype, symbol, _target())
-        # Without a writable cache every process compiles, and says so.
-        with contextlib.suppress(OSError, FileError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(hashlib.sha256(code).digest() + code)
+        return compile_kernel(kernel.function, dtype, symbol, _target())
+
+    code = cached_code(symbol, (_processor(), llvm.get_process_triple(), llvmlite.__version__), compiled)
     _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
     _linker().finalize_object()
     return _linker().get_function_address(symbol)
-
-
-def _read(path: Path) -> bytes | None:
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    digest, code = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
-    return code if hashlib.sha256(code).digest() == digest else None

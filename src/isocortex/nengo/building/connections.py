@@ -18,6 +18,7 @@ from isocortex.engine.filters import as_first_order
 from isocortex.engine.plan import Filter, Term, Variable, View
 from isocortex.nengo import stock
 from isocortex.nengo.building.decoders import Decoding
+from isocortex.nengo.building.elsewhere import BuiltElsewhere, built_by_nengo, unknown
 from isocortex.nengo.building.lean import LeanConnection
 from isocortex.nengo.building.parts import Context, SignalTable
 
@@ -49,6 +50,10 @@ def _object_and_slice(end: Any) -> tuple[Any, Any]:
     return (end.obj, end.slice) if isinstance(end, ObjView) else (end, EVERYTHING)
 
 
+def _gains(built: Any, neurons: Neurons) -> Any:
+    return unknown(neurons.size_in) if isinstance(built, BuiltElsewhere) else built.gain
+
+
 def build_connection(context: Context, connection: nengo.Connection, name: str) -> bool:
     model, plan = context.model, context.model.plan
     (pre, pre_slice), (post, post_slice) = _object_and_slice(connection.pre), _object_and_slice(connection.post)
@@ -62,15 +67,17 @@ def build_connection(context: Context, connection: nengo.Connection, name: str) 
     if synapse is not None and not (system and context.is_stock(synapse)):
         return False
     decoded = isinstance(pre, nengo.Ensemble) and not isinstance(pre.neuron_type, nengo.Direct)
-    gain: Any = model.params[post.ensemble].gain if isinstance(post, Neurons) else 1.0
+    gain: Any = _gains(model.params[post.ensemble], post) if isinstance(post, Neurons) else 1.0
     if gain is None or not (context.decodes(solver) if decoded else connection.function is None):
         return False
 
     rng = functools.cache(lambda: context.rng(model.seeds[connection])) if decoded else None
-    decoding = context.solver.request(context, connection, rng) if rng else None
+    drawn = isinstance(getattr(transform, "init", None), Distribution)
+    # A drawn transform comes after the solver's own random numbers, so every rank must solve for it.
+    solved_elsewhere = decoded and isinstance(model.params[pre], BuiltElsewhere) and not drawn
+    decoding = context.solver.request(context, connection, rng) if rng and not solved_elsewhere else None
     weights: Any = None
     if type(transform) is nengo.Dense:
-        drawn = isinstance(transform.init, Distribution)
         weights = transform.sample(rng() if rng and drawn else context.rng(model.seeds[connection]) if drawn else None)
         weights = weights.astype(np.float64, order="C")
         if np.isnan(weights.sum()):
@@ -89,13 +96,19 @@ def build_connection(context: Context, connection: nengo.Connection, name: str) 
         if system:
             state = Variable(value.size, name=f"{name}/synapse")
             value = plan.output(Filter(state, *as_first_order(plan, value, system, f"{name}/synapse state")))
-        last = gain if not widens else weights if gain is None else gain[:, None] * weights
+        if widens and gain is not None:
+            last = unknown(*weights.shape) if np.isnan(gain[0]) else gain[:, None] * weights
+        else:
+            last = weights if widens else gain
         plan.terms.append(Term(target, value, 1.0 if last is None else last))
 
     by_reference = not (widens and (decoded or gain is not None))
     model.built[connection] = DirectConnection(model, None if widens else value, by_reference)
     model.params[connection] = BuiltConnection(None, None, weights, transform)
-    if decoding:
+    if solved_elsewhere:
+        first.weights = unknown(first.target.size, source.size)
+        model.params[connection] = BuiltElsewhere(functools.partial(built_by_nengo, model, connection))
+    elif decoding:
         context.after_solving.append(functools.partial(_take_decoders, model, connection, first, decoding, widens))
     return True
 

@@ -12,7 +12,8 @@ from nengo.dists import Distribution
 from isocortex.engine.kernels.neurons import MODELS
 from isocortex.engine.plan import Neurons, Term, Variable, View
 from isocortex.nengo import stock
-from isocortex.nengo.building.lean import Drawn, LeanEnsemble
+from isocortex.nengo.building.elsewhere import BuiltElsewhere, unknown
+from isocortex.nengo.building.lean import Drawn, LeanEnsemble, QuickShuffling
 from isocortex.nengo.building.parts import Context, SignalTable
 
 FLOAT = np.dtype(np.float64)
@@ -87,32 +88,58 @@ def build_ensemble(context: Context, ensemble: nengo.Ensemble, name: str) -> boo
     kinds = context.once(_stages, ensemble.neuron_type, model.dt)
     if not kinds or ensemble in context.left_to_nengo:
         return False
+    if ensemble in model.elsewhere:
+        return _outline_ensemble(context, ensemble, name, kinds)
     built = _sample(ensemble, context.rng(model.seeds[ensemble]))
     if built is None:
         return False
     size = len(built.gain)
-    represented, drive = Variable(ensemble.dimensions, summed=True), Variable(size, built.bias, summed=True)
-    stages: list[Neurons] = []
-    for kind, dynamics in kinds:
+    starts = []
+    for kind, _ in kinds:
         initial = kind.make_state(size, rng=context.rng(model.seeds[ensemble] + 1), dtype=FLOAT)
         stream = stock.stream_of(initial.pop("rng", None))
         if any(values.shape != (size,) or np.isnan(values).any() for values in initial.values()):
             return False
-        state = tuple(Variable(size, initial[key], name=f"{name}/{key}") for key in MODELS[dynamics.model].state)
-        current = stages[-1].output if stages else drive
-        stages.append(Neurons(dynamics.model, dynamics.parameters, current.all, Variable(size), state, stream))
+        starts.append((initial, stream))
 
     points = ensemble.eval_points
     if context.is_lean and isinstance(points, Distribution) and stock.is_nengos(type(points)):
         context.recent_points[ensemble] = built.eval_points
         built = LeanEnsemble(Drawn(points, built.eval_points.shape, ensemble.radius, model.seeds[ensemble]), *built[1:])
-    model.plan.terms.append(Term(drive.all, represented.all, built.scaled_encoders))
+    _add_to_plan(model, ensemble, name, kinds, starts, built, (built.scaled_encoders, built.bias))
+    return True
+
+
+def _outline_ensemble(context: Context, ensemble: nengo.Ensemble, name: str, kinds: list) -> bool:
+    seed = context.model.seeds[ensemble]
+    built = BuiltElsewhere(lambda: _sample(ensemble, QuickShuffling(seed)))
+    drive = unknown(ensemble.n_neurons, ensemble.dimensions), None
+    _add_to_plan(context.model, ensemble, name, kinds, [({}, 0)] * len(kinds), built, drive)
+    return True
+
+
+def _add_to_plan(
+    model: Any,
+    ensemble: nengo.Ensemble,
+    name: str,
+    kinds: list,
+    starts: list[tuple[dict, int]],
+    built: Any,
+    drive: tuple,
+) -> None:
+    """`starts` is each stage's initial state and random stream, and `drive` the encoders and biases."""
+    size, stages = ensemble.n_neurons, list[Neurons]()
+    represented, current = Variable(ensemble.dimensions, summed=True), Variable(size, drive[1], summed=True)
+    model.plan.terms.append(Term(current.all, represented.all, drive[0]))
+    for (_, dynamics), (initial, stream) in zip(kinds, starts, strict=True):
+        state = tuple(Variable(size, initial.get(key), name=f"{name}/{key}") for key in MODELS[dynamics.model].state)
+        stages.append(Neurons(dynamics.model, dynamics.parameters, current.all, Variable(size), state, stream))
+        current = stages[-1].output
     model.plan.ops += stages
     model.built[ensemble] = model.built[ensemble.neurons] = DirectEnsemble(represented, stages, built)
     if ensemble.noise is not None:
         model.build(ensemble.noise, sig_out=model.sig[ensemble.neurons]["in"], mode="inc")
     model.params[ensemble] = built
-    return True
 
 
 def _sample(ensemble: nengo.Ensemble, rng: np.random.RandomState) -> BuiltEnsemble | None:

@@ -47,6 +47,8 @@ class PlanModel(Model):
         # Names such as "ensemble 3", counted in order of building, for each object and each operator it adds.
         self.names: dict[Any, str] = {}
         self.rule_names: dict[Operator, str] = {}
+        # The ensembles that other ranks build. Here they have only their shapes.
+        self.elsewhere: set[nengo.Ensemble] = set()
         self._building, self._counts = "model", Counter[str]()
         self._context: Context | None = None
         super().__init__(dt, label)
@@ -68,9 +70,7 @@ class PlanModel(Model):
     def build_network(self, network: nengo.Network, progress: Any, threads: int, direct: bool) -> None:
         """With `direct` false, Nengo's builder makes every object."""
         with collection_paused(), DecoderSolver(threads) as solver:
-            kinds = {type(obj) for obj in (network, *network.all_objects)}
-            direct = direct and nengo.rc.float_dtype == "float64" and all(map(has_stock_builder, kinds))
-            self._context = Context(self, solver, network) if direct else None
+            self._context = Context(self, solver, network) if direct and builds_directly(network) else None
             try:
                 self.build(network, progress=progress)
                 if self._context:
@@ -106,6 +106,11 @@ class PlanModel(Model):
             return None
         finally:
             self._building = outer
+
+
+def builds_directly(network: nengo.Network) -> bool:
+    kinds = {type(obj) for obj in (network, *network.all_objects)}
+    return nengo.rc.float_dtype == "float64" and all(map(has_stock_builder, kinds))
 
 
 @contextlib.contextmanager

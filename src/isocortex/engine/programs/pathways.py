@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
 from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
 from isocortex.engine.kernels.plasticity import plastic_kernel
+from isocortex.engine.kernels.spike_log import NOTES
+from isocortex.engine.programs.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
 from isocortex.engine.spiking import (
     GROUP,
     Pathway,
@@ -37,6 +38,12 @@ class Block(NamedTuple):
     lane: int
     first: int
     end: int
+    # The rank that steps these cells, if it is another: the block is then only a copy of their spikes.
+    mirrored: int = -1
+
+    @property
+    def is_own(self) -> bool:
+        return self.mirrored < 0
 
     @property
     def size(self) -> int:
@@ -66,6 +73,23 @@ class Inbox(NamedTuple):
         }
 
 
+class Wiring(NamedTuple):
+    """Where Python finds an emitter's spikes and, for cells, the input on its way to them."""
+
+    blocks: list[Block]
+    headers: list[int]
+    notes: int
+    note_words: int
+    depth: int
+    # The most steps whose spikes come at once from another rank.
+    window: int
+    inbox: Inbox | None
+
+    @property
+    def header_words(self) -> int:
+        return NOTES + self.notes * self.note_words
+
+
 def _band(op: Pathway) -> int:
     return int(np.clip(RING_VALUES // padded(op.target.size), 1, MOST_SLOTS))
 
@@ -76,25 +100,32 @@ def is_banded(op: Synapses) -> bool:
 
 
 def is_one_to_one(op: Pathway) -> bool:
-    """Whether it is plain enough for a Poisson source to write straight into its target's ring."""
+    """Whether this rank's synapses are plain enough for a Poisson source to write straight into its target's ring."""
+    cells = op.target.owned
     return (
         isinstance(op, Synapses)
         and isinstance(op.source, Poisson)
         and op.shortest == op.longest < _band(op)
-        and len(op.entries) == len(op.starts) - 1 == op.source.size == op.target.size
-        and np.array_equal(op.entries, op.starts[:-1])
-        and np.array_equal(op.entries, np.arange(op.source.size))
+        and op.source.size == op.target.size
+        and len(op.entries) == len(op.starts) - 1 == len(cells)
+        and np.array_equal(op.entries, op.first_source + op.starts[:-1])
+        and np.array_equal(op.starts[:-1], np.arange(len(cells)))
+        and (op.first_source == cells.start or not cells)
     )
 
 
-def slots_needed(op: Pathway) -> int:
+def slots_needed(op: Pathway, folded: bool) -> int:
     if not isinstance(op, Synapses):
         return 1
-    return min(op.longest - (0 if is_one_to_one(op) else op.shortest) + 1, _band(op))
+    return min(op.longest - (0 if folded else op.shortest) + 1, _band(op))
 
 
 def history_needed(op: Pathway) -> int:
     return op.longest if isinstance(op, Synapses) else int(np.max(op.delay))  # type: ignore[attr-defined]
+
+
+def shortest_lag(op: Pathway) -> int:
+    return op.shortest if isinstance(op, Synapses) else int(np.min(op.delay))  # type: ignore[attr-defined]
 
 
 @functools.singledispatch
@@ -134,13 +165,15 @@ def _bands(op: Synapses) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarr
 
 
 def _bit_rows(op: Synapses) -> np.ndarray | None:
-    """One bit for each pair of source and target; None if some pair has two synapses."""
-    count, width = len(op.starts) - 1, padded(op.target.size)
+    """One bit for each pair of source and own target; None if some pair has two synapses."""
+    count, cells = len(op.starts) - 1, op.target.owned
+    width = len(cells) + -len(cells) % GROUP
     rows, each = aligned_zeros((count, width // 8), np.uint8), max(1, BITS_AT_ONCE // width)
     for first in range(0, count, each):
         starts = op.starts[first : first + each + 1]
         joined = np.zeros((len(starts) - 1) * width, bool)
-        joined[np.repeat(np.arange(0, len(joined), width), np.diff(starts)) + op.entries[starts[0] : starts[-1]]] = True
+        offsets = np.repeat(np.arange(0, len(joined), width) - cells.start, np.diff(starts))
+        joined[offsets + op.entries[starts[0] : starts[-1]]] = True
         if np.count_nonzero(joined) < starts[-1] - starts[0]:
             return None
         rows[first : first + each] = np.packbits(joined, bitorder="little").reshape(-1, width // 8)
@@ -149,18 +182,18 @@ def _bit_rows(op: Synapses) -> np.ndarray | None:
 
 def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: At) -> bool:
     """Says whether the synapses are dense and plain enough. Blocks begin at whole groups of bits."""
-    count = len(op.starts) - 1
-    dense = op.target.size >= GROUP and len(op.entries) >= LEAST_BIT_DENSITY * count * op.target.size
-    if not dense or sys.byteorder != "little" or (rows := _bit_rows(op)) is None:
+    count, cells = len(op.starts) - 1, op.target.owned
+    dense = op.target.size >= GROUP and len(op.entries) >= LEAST_BIT_DENSITY * count * len(cells)
+    if not dense or layout.on_card or sys.byteorder != "little" or (rows := _bit_rows(op)) is None:
         return False
     for block in blocks:
-        own = rows[:, block.first // 8 : (block.end + -block.end % GROUP) // 8]
+        own = rows[:, (block.first - cells.start) // 8 : (block.end + -block.end % GROUP - cells.start) // 8]
         layout.add(
             stage,
             deliver_bits,
             "Synapses",
             10 + 3e-5 * count * block.size,
-            inbox.dtype,
+            layout.neuron_dtype,
             lane=block.lane,
             headers=headers,
             lag=op.shortest,
@@ -181,7 +214,7 @@ def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block],
 def _rows(
     op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: tuple[At, At], blame: int
 ) -> None:
-    if (
+    if not len(op.entries) or (
         len(op.weights) == 1
         and op.shortest == op.longest
         and _add_bit_rows(op, layout, stage, blocks, inbox, headers[0])
@@ -196,7 +229,7 @@ def _rows(
                     deliver_rows,
                     "Synapses",
                     10 + 1e-3 * count,
-                    inbox.dtype,
+                    layout.neuron_dtype,
                     lane=block.lane,
                     headers=headers[0],
                     lag=lag,
@@ -222,7 +255,7 @@ def _shared_kernel(
     for block in blocks:
         cost = 10 + 1e-3 * block.size * op.kernel[..., 0].size
         words |= {"lane": block.lane, "kernel": op.kernel, "shape": shape, "first": block.first, "end": block.end}
-        layout.add(stage, deliver_kernel, "Synapses", cost, inbox.dtype, **words)
+        layout.add(stage, deliver_kernel, "Synapses", cost, layout.neuron_dtype, **words)
 
 
 def _index(op: Plastic, side: Side, chosen: np.ndarray, other: Traces | None) -> dict[str, Any]:
@@ -236,9 +269,9 @@ def _index(op: Plastic, side: Side, chosen: np.ndarray, other: Traces | None) ->
         "first_cell": side.first_cell,
         "cell_count": side.cell_count,
         "starts": np.concatenate([[0], np.cumsum(np.bincount(side.rows[chosen], minlength=rows))]),
-        "synapses": np.column_stack([order, op.targets[order], other.numbers[order] if other else order]).astype(
-            np.int32
-        ),
+        "synapses": np.column_stack(
+            [order, op.targets[order], (other.numbers if other else op.duplicates())[order]]
+        ).astype(np.int32),
     }
 
 
@@ -314,7 +347,9 @@ def _plastic(
                 pair = places[own], places[other]
                 words |= _trace_words(side, op.traces[own], op.traces[other], pair, None if presynaptic else block)
             kernel, cost = plastic_kernel(op.rule, presynaptic), 10 + 3e-3 * len(chosen)
-            layout.add(stage, kernel, "Learning", cost, inbox.dtype, lane=block.lane, headers=headers[own], **words)
+            layout.add(
+                stage, kernel, "Learning", cost, layout.neuron_dtype, lane=block.lane, headers=headers[own], **words
+            )
         if op.traces and len(chosen) and block is not blocks[-1]:
             # Every block hears every presynaptic spike, so each keeps those traces for itself.
             places[0] = at(layout.reserve(op.traces[0].values.size))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isocortex.engine.kernels.control import CONTROL_WORDS
-from isocortex.engine.native.kernel import Kernel
+from isocortex.engine.native.kernel import KernelBase
 from isocortex.engine.passes.linear import ONE, LinearSystem
 from isocortex.engine.plan import Variable
 from isocortex.errors import TooLargeError
@@ -47,7 +47,8 @@ def aligned(array: np.ndarray, dtype: Any) -> np.ndarray:
 class Task(NamedTuple):
     """One call of a kernel. Tasks do not depend on the number of threads, so neither do results."""
 
-    address: int
+    kernel: Any
+    dtype: Any
     words: list[Any]
     nanoseconds: float
     kind: str
@@ -66,12 +67,12 @@ class Place(NamedTuple):
 class Layout:
     """Positions count 64-bit words. The sums of level L are stage 2L, and its operations are stage 2L + 1."""
 
-    def __init__(self, system: LinearSystem, neuron_dtype: np.dtype, dtype: np.dtype) -> None:
-        self.system, self.neuron_dtype, self.dtype = system, neuron_dtype, dtype
+    def __init__(self, system: LinearSystem, neuron_dtype: np.dtype, dtype: np.dtype, on_card: bool) -> None:
+        self.system, self.neuron_dtype, self.dtype, self.on_card = system, neuron_dtype, dtype, on_card
         self.size = CONTROL_WORDS
         self.position = np.full(system.size, -1, np.int32)
         self.places: dict[Variable, Place] = {}
-        self.stages: defaultdict[int, list[Task]] = defaultdict(list)
+        self.stages: defaultdict[float, list[Task]] = defaultdict(list)
         # Per stage: elements whose values are wanted, and the positions they are wanted at.
         self.gathers: defaultdict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
         # Further places that hold a float64 variable, which tasks keep equal to it.
@@ -110,8 +111,8 @@ class Layout:
 
     def add(
         self,
-        stage: int,
-        kernel: Kernel,
+        stage: float,
+        kernel: KernelBase,
         kind: str,
         nanoseconds: float,
         dtype: Any = None,
@@ -119,5 +120,4 @@ class Layout:
         lane: int = ANY_LANE,
         **arguments: Any,
     ) -> None:
-        address = kernel.address(dtype or self.dtype)
-        self.stages[stage].append(Task(address, kernel.words(arguments), nanoseconds, kind, lane))
+        self.stages[stage].append(Task(kernel, dtype or self.dtype, kernel.words(arguments), nanoseconds, kind, lane))

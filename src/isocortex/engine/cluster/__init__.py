@@ -1,0 +1,1 @@
+"""Share a plan among the ranks of an MPI job."""

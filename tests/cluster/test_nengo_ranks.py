@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from jobs import outcomes
+
+SAME_FOR_ANY_COUNT = "random_networks", "spiking", "save", "saved_model"
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("jobs")
+
+
+@pytest.fixture(scope="module")
+def results(root):
+    found = {}
+    for ranks in (1, 2, 4):
+        (folder := root / str(ranks)).mkdir()
+        found[ranks] = outcomes(ranks, "nengo_jobs", folder, *SAME_FOR_ANY_COUNT, "share_built", "unseeded", "resume")
+    return found
+
+
+def assert_close(found, expected, tolerance=1e-9):
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * (np.abs(theirs).max() + 1e-3))
+
+
+@pytest.mark.parametrize("script", SAME_FOR_ANY_COUNT)
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_every_rank_agrees_with_one_process(results, ranks, script):
+    assert all(np.ptp(values) > 0 for values in results[1][0]["save"])
+    for rank in range(ranks):
+        assert_close(results[ranks][rank][script], results[1][0][script])
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_each_rank_builds_a_share_and_only_the_first_calls_python(results, ranks):
+    shares, calls = zip(*(each["share_built"] for each in results[ranks]), strict=True)
+    assert sum(shares) == pytest.approx(1)
+    assert max(shares) < 1.6 / ranks
+    assert calls == (10, *[0] * (ranks - 1))
+
+
+def test_ranks_agree_on_unseeded_numbers(results):
+    for each in results[4]:
+        assert_close(each["unseeded"], results[4][0]["unseeded"])
+    assert not np.array_equal(results[4][0]["unseeded"][0], results[2][0]["unseeded"][0])
+
+
+def test_a_checkpoint_resumes_on_any_number_of_ranks(results, root):
+    resumed = results[4][3]["resume"] + outcomes(1, "nengo_jobs", root / "1", "resume")[0]["resume"]
+    assert len(resumed) == 6
+    for each in resumed:
+        assert_close(each, results[1][0]["save"])
+
+
+def test_ranks_stream_to_files_of_their_own(results, root):
+    first, second = (np.load(root / "2" / "streamed" / name) for name in ("memory.npy", "rank-1/memory.npy"))
+    assert_close([first, second], [results[1][0]["spiking"][0]] * 2)

@@ -1,0 +1,34 @@
+"""Start real MPI jobs."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+LIMIT_SECONDS = 400
+
+
+def launch(ranks, *arguments, **environment):
+    """Runs Python with these arguments, and gives the finished process."""
+    command = [MPIEXEC, "-n", str(ranks), sys.executable, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(HERE), "MPIEXEC_TIMEOUT": str(LIMIT_SECONDS)} | environment
+    return subprocess.run(command, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def outcomes(ranks, module, folder, *names):
+    """What each named function of the module gives, for each rank. The functions take the folder."""
+    done = launch(ranks, __file__, module, folder, *names)
+    assert done.returncode == 0, done.stderr
+    return [pickle.loads((folder / f"outcome-{rank}").read_bytes()) for rank in range(ranks)]
+
+
+if __name__ == "__main__":
+    from isocortex.ranks import world
+
+    models, folder = __import__(sys.argv[1]), Path(sys.argv[2])
+    results = {name: getattr(models, name)(folder) for name in sys.argv[3:]}
+    (folder / f"outcome-{world().rank}").write_bytes(pickle.dumps(results))
