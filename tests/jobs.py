@@ -1,4 +1,4 @@
-"""Start real MPI jobs."""
+"""Start real MPI jobs, and other processes that need an environment of their own."""
 
 import os
 import pickle
@@ -13,8 +13,8 @@ LIMIT_SECONDS = 400
 
 
 def launch(ranks, *arguments, **environment):
-    """Runs Python with these arguments, and gives the finished process."""
-    command = [MPIEXEC, "-n", str(ranks), sys.executable, *map(str, arguments)]
+    """Runs Python with these arguments, and gives the finished process. With no ranks, MPI is not used."""
+    command = [*([MPIEXEC, "-n", str(ranks)] if ranks else []), sys.executable, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(HERE), "MPIEXEC_TIMEOUT": str(LIMIT_SECONDS)} | environment
     return subprocess.run(command, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
 

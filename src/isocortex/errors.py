@@ -21,6 +21,10 @@ class TooLargeError(IsocortexError, MemoryError):
     """A job needs more memory than this machine has free."""
 
 
+class DeviceError(IsocortexError, RuntimeError):
+    """A GPU is absent, or has failed."""
+
+
 class LoopError(IsocortexError, ValueError):
     """A value depends on itself within one step."""
 

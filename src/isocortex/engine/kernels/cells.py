@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 from isocortex.engine.kernels.control import FAULT, SEED
 from isocortex.engine.kernels.elementary import first_draw, small_uniform, step_key
@@ -80,19 +81,39 @@ def _present(left: int) -> int:
     return (1 << min(left, WIDTH)) - 1
 
 
+class Composed(NamedTuple):
+    step: Callable
+    name: str
+    inputs: int
+    potential: int  # its place in the state
+    state_count: int
+    coefficient_count: int
+
+
+def composed(membrane: str, parts: tuple[str, ...]) -> Composed:
+    name = "_".join(("cells", membrane, *("".join(word[:3] for word in part.split("_")) for part in parts)))
+    potential = sum(PARTS[part].state_count for part in parts)
+    coefficients = sum(len(PARTS[part].coefficients) for part in parts) + len(MEMBRANES[membrane].coefficients)
+    state_count = potential + len(MEMBRANES[membrane].state)
+    return Composed(_compose(membrane, parts), name, input_count(parts), potential, state_count, coefficients)
+
+
+@inlined
+def driven_by(current: Lanes) -> Values:
+    # Adding to minus zero changes nothing, so the compiler drops it.
+    nothing = like(-0.0, current)
+    return nothing, nothing, nothing, current, current, current, nothing
+
+
 @functools.cache
 def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
-    cell, inputs = _compose(membrane, parts), input_count(parts)
-    potential = sum(PARTS[part].state_count for part in parts)
-    state_count = potential + len(MEMBRANES[membrane].state)
-    coefficient_count = sum(len(PARTS[part].coefficients) for part in parts) + len(MEMBRANES[membrane].coefficients)
+    cell, name, inputs, potential, state_count, coefficient_count = composed(membrane, parts)
 
     @inlined
     def sweep(block: tuple, arrays: tuple, random: tuple, varies: bool, has_currents: bool, has_ring: bool) -> tuple:
         """Gives the end of the log, and whether any cell diverged."""
         header, step, first, end, stride, apart = block
         scratch, state, coefficients, arriving, currents = arrays
-        # Adding to minus zero changes nothing, so the compiler drops it.
         nothing, logged, diverged = like(-0.0, state), log_end(header, step - 1), 0
         store(scratch, 0, nothing)
         arrived = load_each(scratch, 0, 0, inputs)
@@ -105,9 +126,8 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
                 arrived = load_each(arriving, at, apart, inputs)
                 for receptor in range(inputs):
                     store(arriving, at + receptor * apart, like(0.0, state))
-            drive = nothing, nothing, nothing, current, current, current, nothing
             before = load_each(state, at, stride, state_count)
-            spikes, after = cell(before, constants, arrived, drive, first_draw(random[0], random[1] + at))
+            spikes, after = cell(before, constants, arrived, driven_by(current), first_draw(random[0], random[1] + at))
             store_each(state, at, stride, after)
             lost, fired = ~bits(abs(after[potential]) < DIVERGED) & ((1 << WIDTH) - 1), bits(spikes > 0.0)
             if fired | lost:
@@ -148,7 +168,27 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
         if diverged:
             control[FAULT] = blame
 
-    return Kernel(cells, "_".join(("cells", membrane, *("".join(w[:3] for w in part.split("_")) for part in parts))))
+    return Kernel(cells, name, (membrane, parts))
+
+
+def step_own_cell(enter: Callable) -> Callable:
+    """`enter(address, record, step)` reaches a user's function. The result is 1 for a spike, and -1 for a failure."""
+
+    @inlined
+    def step_cell(
+        address: int, step: int, record: Doubles, fields: int, arriving: Reals, inputs: int, apart: int
+    ) -> int:
+        for receptor in range(inputs):
+            record[receptor], arriving[receptor * apart] = arriving[receptor * apart], 0.0
+        spiked, total = enter(address, record, float(step)), 0.0
+        for field in range(fields):
+            total += record[field]
+        return -1 if total - total != 0.0 else spiked
+
+    return step_cell
+
+
+_step_own_cell = step_own_cell(call)
 
 
 @Kernel
@@ -172,15 +212,10 @@ def own_cells(
 ) -> None:
     arriving, logged = advance(ring, step % slots * stride), log_end(header, step - 1)
     for cell in range(first, end):
-        record, total = advance(records, cell * fields), 0.0
-        for receptor in range(inputs):
-            record[receptor] = arriving[cell + receptor * slots * stride]
-            arriving[cell + receptor * slots * stride] = 0.0
+        record = advance(records, cell * fields)
         record[inputs] = currents[cell] if has_currents else 0.0
-        spiked = call(function, record, float(step))
-        for field in range(fields):
-            total += record[field]
-        if spiked < 0 or total - total != 0.0:
+        spiked = _step_own_cell(function, step, record, fields, advance(arriving, cell), inputs, slots * stride)
+        if spiked < 0:
             control[FAULT] = blame
         if spiked > 0:
             logged = append_spike(header, logged, step, cell)

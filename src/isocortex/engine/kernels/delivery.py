@@ -130,6 +130,23 @@ def deliver_bits(
                 store_each(arriving, 64 * word + 64, WIDTH, high)
 
 
+@inlined
+def reach_of(shape: Ints, spike: int) -> tuple[tuple[int, int, int], int, int, int, int]:
+    """A convolution's source as padded row, column and channel; then the rows and columns of the targets it reaches."""
+    pixel, channel = divmod(spike & CELL_MASK, shape[2] + 0)
+    y, x = pixel // shape[4] + shape[9], pixel % shape[4] + shape[10]
+    top, bottom = max((y - shape[0]) // shape[7] + 1, 0), min(y // shape[7] + 1, shape[5])
+    return (y, x, channel), top, bottom, max((x - shape[1]) // shape[8] + 1, 0), min(x // shape[8] + 1, shape[6])
+
+
+@inlined
+def weights_between(kernel: Reals, shape: Ints, source: tuple, row: int, column: int) -> tuple[Reals, int]:
+    """The weights onto the cells of one target pixel, and the first of those cells."""
+    y, x, channel = source
+    tap = (y - row * shape[7]) * shape[1] + x - column * shape[8]
+    return advance(kernel, (tap * shape[2] + channel) * shape[3]), (row * shape[6] + column) * shape[3]
+
+
 @Kernel
 def deliver_kernel(
     step: int,
@@ -149,17 +166,13 @@ def deliver_kernel(
     """`shape` is the kernel's four sides, the source's width, then the target's sides, strides and padding."""
     if not since <= step - lag <= until:
         return
-    channels, filters, arriving = shape[2] + 0, shape[3] + 0, advance(ring, step % slots * stride)
+    filters, arriving = shape[3] + 0, advance(ring, step % slots * stride)
     for block in range(headers[BLOCKS]):
         spikes, count = spikes_of(headers, block, step - lag)
         for index in range(count):
-            pixel, channel = divmod(spikes[index] & CELL_MASK, channels)
-            y, x = pixel // shape[4] + shape[9], pixel % shape[4] + shape[10]
-            left, right = max((x - shape[1]) // shape[8] + 1, 0), min(x // shape[8] + 1, shape[6])
-            for row in range(max((y - shape[0]) // shape[7] + 1, 0), min(y // shape[7] + 1, shape[5])):
+            source, top, bottom, left, right = reach_of(shape, spikes[index])
+            for row in range(top, bottom):
                 for column in range(left, right):
-                    tap = (y - row * shape[7]) * shape[1] + x - column * shape[8]
-                    weights = advance(kernel, (tap * channels + channel) * filters)
-                    cell = (row * shape[6] + column) * filters
+                    weights, cell = weights_between(kernel, shape, source, row, column)
                     for target in range(max(cell, first), min(cell + filters, end)):
                         arriving[target] += weights[target - cell]

@@ -13,6 +13,7 @@ from isocortex.engine.native.lanes import (
     advance,
     call,
     doubles_at,
+    inlined,
     like,
     load,
     longs_at,
@@ -85,11 +86,16 @@ def python(
             control[FAULT] = blame if result else RAISED
 
 
+@inlined
+def is_due(count: int, period: float) -> bool:
+    return period <= 1.0 or count % period < 1.0
+
+
 @Kernel
 def record(
     step: int, scratch: int, control: Longs, shared: Longs, period: float, phase: int, values: Doubles, count: int
 ) -> None:
-    if control[FAULT] or (period > 1.0 and (step + phase) % period >= 1.0):
+    if control[FAULT] or not is_due(step + phase, period):
         return
     sample = advance(doubles_at(shared[BUFFER]), shared[SAMPLES] * count)
     for at in range(count):

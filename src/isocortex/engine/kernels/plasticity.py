@@ -4,20 +4,13 @@ Each takes the synapse's state, whose first value is the weight, its parameters,
 the total that the synapse counts toward. The first gives what is passed on. Rates are per step.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from isocortex.engine.kernels.control import FAULT, SEED
-from isocortex.engine.kernels.spike_log import BLOCKS, CELL_BITS, CELL_MASK, spikes_of
-from isocortex.engine.native.kernel import Kernel
-from isocortex.engine.native.lanes import Doubles, Ints, Longs, Reals, advance, call, inlined, prefetch
+from isocortex.engine.native.lanes import Doubles, call, inlined
 
-# A group of synapses with one timing: how long after a spike it is handled, and how long ago it reached them.
-LAG, AGE, GROUP_FIELDS = range(3)
 LOW_BITS = (1 << 53) - 1
-SYNAPSES_AHEAD = 8
 
 
 class Rule(NamedTuple):
@@ -30,7 +23,7 @@ class Rule(NamedTuple):
 
 
 @inlined
-def _mixed(key: int) -> int:
+def mixed(key: int) -> int:
     key = (key ^ ((key >> 32) & 0xFFFFFFFF)) * 0x2545F4914F6CDD1D
     key = (key ^ ((key >> 29) & 0x7FFFFFFFF)) * 0x5851F42D4C957F2D
     return key ^ ((key >> 32) & 0xFFFFFFFF)
@@ -38,7 +31,7 @@ def _mixed(key: int) -> int:
 
 @inlined
 def _uniform(key: int, index: int) -> float:
-    return (_mixed(_mixed(key) + index) & LOW_BITS) * 2.0**-53
+    return (mixed(mixed(key) + index) & LOW_BITS) * 2.0**-53
 
 
 @inlined
@@ -147,16 +140,19 @@ def _bind(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> floa
     return s[0] + added
 
 
-@inlined
-def _own_before(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> float:
-    """A user's compiled functions, at the addresses that the parameters hold. They fail by giving -1."""
-    return math.nan if call(int(p[0]), s, time) else s[1]
+def own_rule(enter: Callable) -> Rule:
+    """`enter(address, state, time)` reaches a user's function, whose address is a parameter. It fails by giving -1."""
 
+    @inlined
+    def before(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> float:
+        return math.nan if enter(int(p[0]), s, time) else s[1]
 
-@inlined
-def _own_after(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> None:
-    if call(int(p[1]), s, time):
-        s[0] = math.nan
+    @inlined
+    def after(s: Doubles, p: Doubles, time: float, key: int, total: Doubles) -> None:
+        if enter(int(p[1]), s, time):
+            s[0] = math.nan
+
+    return Rule(before, after, ("weight", "passed"), ("before", "after"))
 
 
 _USE = ("weight", "last", "u")
@@ -173,102 +169,5 @@ RULES = {
     "binding": Rule(
         _bind, _note_post, ("weight", "last_post", "added", "last"), ("window", "increment", "w_max", "decay")
     ),
-    "own": Rule(_own_before, _own_after, ("weight", "passed"), ("before", "after")),
+    "own": own_rule(call),
 }
-
-
-@inlined
-def _decayed(traces: Doubles, trace: int, rates: Doubles, table: Doubles, table_size: int, time: float) -> float:
-    """A trace is a value and its time. Where all have one rate, a table holds their decay over recent times."""
-    elapsed = time - traces[2 * trace + 1]
-    decay = table[int(elapsed)] if 0.0 <= elapsed < table_size else math.exp(-elapsed * rates[trace])
-    return traces[2 * trace] * decay
-
-
-@functools.cache
-def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
-    before, after, _, _, paired = RULES[rule]
-
-    def plastic(
-        step: int,
-        scratch: int,
-        control: Longs,
-        headers: Longs,
-        since: int,
-        until: int,
-        group_count: int,
-        groups: Longs,
-        first_cell: int,
-        cell_count: int,
-        starts: Longs,  # by group and spiking cell, into `synapses`
-        synapses: Ints,  # per entry: the synapse, its target, and its trace on the other side or its place among equals
-        trace_cuts: Longs,  # likewise: where this side's traces begin and end
-        traces: Doubles,
-        rates: Doubles,
-        other_traces: Doubles,
-        other_rates: Doubles,
-        table: Doubles,
-        table_size: int,
-        own_table: Doubles,
-        own_table_size: int,
-        state: Doubles,
-        state_stride: int,
-        parameters: Doubles,
-        parameter_stride: int,
-        totals: Doubles,
-        totals_by_source: int,
-        totals_by_target: int,
-        stream: int,
-        ring: Reals,
-        slots: int,
-        stride: int,
-        blame: int,
-    ) -> None:
-        arriving, step_key = advance(ring, step % slots * stride), _mixed(_mixed(control[SEED] + (stream << 32)) + step)
-        for group in range(group_count):
-            emitted, time = step - groups[group * GROUP_FIELDS + LAG], float(step - groups[group * GROUP_FIELDS + AGE])
-            for block in range(headers[BLOCKS] if since <= emitted <= until else 0):
-                spikes, count = spikes_of(headers, block, emitted)
-                repeats = 0
-                for index in range(min(count, SYNAPSES_AHEAD)):
-                    if 0 <= (spikes[index] & CELL_MASK) - first_cell < cell_count:
-                        row = group * cell_count + (spikes[index] & CELL_MASK) - first_cell
-                        for at in range(3 * starts[row], 3 * min(starts[row + 1], starts[row] + 64), 16):
-                            prefetch(synapses, at)
-                for index in range(count):
-                    repeats = repeats + 1 if index and spikes[index] == spikes[index - 1] else 0
-                    cell = spikes[index] & CELL_MASK
-                    if not first_cell <= cell < first_cell + cell_count:
-                        continue
-                    row = group * cell_count + cell - first_cell
-                    first, end = starts[row], starts[row + 1]
-                    for entry in range(first, min(first + SYNAPSES_AHEAD, end)):
-                        prefetch(state, synapses[3 * entry] * state_stride)
-                    for entry in range(first, end):
-                        prefetch(state, synapses[3 * min(entry + SYNAPSES_AHEAD, end - 1)] * state_stride)
-                        synapse, target, other = synapses[3 * entry], synapses[3 * entry + 1], synapses[3 * entry + 2]
-                        own, given = (
-                            advance(state, synapse * state_stride),
-                            advance(parameters, synapse * parameter_stride),
-                        )
-                        total = advance(totals, cell * totals_by_source + target * totals_by_target)
-                        key, cue = step_key + (cell << CELL_BITS | target) + _mixed(repeats << 32 | other), time
-                        if paired:
-                            cue = _decayed(other_traces, other, other_rates, table, table_size, time)
-                            # Spikes that meet at the synapse do not pair.
-                            if presynaptic and other_traces[2 * other + 1] == time and cue >= 1.0:
-                                cue -= 1.0
-                        if presynaptic:
-                            passed = before(own, given, cue, key, total)
-                            arriving[target] += passed
-                        else:
-                            after(own, given, cue, key, total)
-                            passed = own[0]
-                        if passed - passed != 0.0:
-                            control[FAULT] = blame
-                    if paired:
-                        for trace in range(trace_cuts[2 * row], trace_cuts[2 * row + 1]):
-                            traces[2 * trace] = _decayed(traces, trace, rates, own_table, own_table_size, time) + 1.0
-                            traces[2 * trace + 1] = time
-
-    return Kernel(plastic, f"{rule}_{'before' if presynaptic else 'after'}")

@@ -18,13 +18,13 @@ END, COUNT, COPY, NOT_COPIED = 0, 1, 2, -1
 
 
 @inlined
-def _note(header: Longs, step: int) -> Longs:
+def note_of(header: Longs, step: int) -> Longs:
     return advance(header, NOTES + (step & header[STEP_MASK]) * header[NOTE_WORDS])
 
 
 @inlined
 def log_end(header: Longs, step: int) -> int:
-    return _note(header, step)[END]
+    return note_of(header, step)[END]
 
 
 @inlined
@@ -45,7 +45,7 @@ def append_lanes(header: Longs, end: int, step: int, first_cell: int, fired: int
 
 @inlined
 def close_step(control: Longs, header: Longs, step: int, end: int) -> None:
-    note, first = _note(header, step), log_end(header, step - 1)
+    note, first = note_of(header, step), log_end(header, step - 1)
     fits = end - first <= header[NOTE_WORDS] - COPY
     note[END], note[COUNT] = end, end - first if fits else NOT_COPIED
     for index in range(end - first if fits else 0):
@@ -58,7 +58,7 @@ def close_step(control: Longs, header: Longs, step: int, end: int) -> None:
 def spikes_of(headers: Longs, block: int, step: int) -> tuple[Longs, int]:
     """A block's entries for this step, and how many there are."""
     header = advance(headers, block * headers[SPACING])
-    note = _note(header, step)
+    note = note_of(header, step)
     if note[COUNT] != NOT_COPIED:
         return advance(note, COPY), note[COUNT]
     first = log_end(header, step - 1)
@@ -69,6 +69,6 @@ def spikes_of(headers: Longs, block: int, step: int) -> tuple[Longs, int]:
 def fetch_notes(step: int, scratch: int, workspace: Longs, count: int, wanted: Longs) -> None:
     """Ask for the notes that will be read later in this step. `wanted` is pairs of header position and lag."""
     for index in range(count):
-        note = _note(advance(workspace, wanted[2 * index]), step - wanted[2 * index + 1])
+        note = note_of(advance(workspace, wanted[2 * index]), step - wanted[2 * index + 1])
         prefetch(note, 0)
         prefetch(note, 8)

@@ -9,17 +9,16 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload
 
 from isocortex.engine.native import lanes, lowering
 
-OPTIONS: dict[str, Any] = {
+OPTIONS: Any = {
     "error_model": "numpy",
     "forceinline": True,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-ELEMENTS = {lanes.Doubles: types.float64, lanes.Longs: types.int64, lanes.Ints: types.int32, lanes.Words: types.uint32}
 _registered = 0
 
 
@@ -27,11 +26,11 @@ def compile_kernel(function: Callable[..., None], dtype: np.dtype, symbol: str, 
     """Object code for the C function `void symbol(int64 *arguments, int64 step, void *scratch)`."""
     global _registered
     for helper in lanes.INLINED[_registered:]:
-        register_jitable(**OPTIONS)(helper)
+        _register(helper)
     _registered = len(lanes.INLINED)
 
     body = numba.njit(**OPTIONS)(function)
-    unpack = _unpacker([_type(p.annotation, dtype) for p in inspect.signature(function).parameters.values()])
+    unpack = unpacker(parameter_types(function, dtype), intrinsic)
 
     @numba.cfunc(types.void(types.CPointer(types.int64), types.int64, types.int64), error_model="numpy")
     def entry(arguments: Any, step: int, scratch: int) -> None:
@@ -52,13 +51,22 @@ def compile_kernel(function: Callable[..., None], dtype: np.dtype, symbol: str, 
     return target.emit_object(module)
 
 
+def _register(helper: Callable) -> None:
+    """For the CPU alone, since a GPU's compiler would take a general registration for its own."""
+    overload(helper, jit_options=OPTIONS, strict=False, target="cpu")(lambda *arguments: helper)
+
+
+def parameter_types(function: Callable, dtype: np.dtype) -> list[types.Type]:
+    return [_type(parameter.annotation, dtype) for parameter in inspect.signature(function).parameters.values()]
+
+
 def _type(annotation: Any, dtype: np.dtype) -> types.Type:
     if annotation in (int, float):
         return types.int64 if annotation is int else types.float64
-    return types.CPointer(numba.from_dtype(dtype) if annotation is lanes.Reals else ELEMENTS[annotation])
+    return types.CPointer(numba.from_dtype(dtype if annotation is lanes.Reals else lanes.ELEMENTS[annotation]))
 
 
-def _unpacker(kinds: list[types.Type]) -> Any:
+def unpacker(kinds: list[types.Type], as_intrinsic: Callable) -> Any:
     """An intrinsic that gives a kernel's parameters: the step, the scratch area, then one word of the block each."""
     result = types.Tuple(kinds)
 
@@ -66,12 +74,14 @@ def _unpacker(kinds: list[types.Type]) -> Any:
         block, *words = values
         words += [builder.load(builder.gep(block, [lowering.I64(index)])) for index in range(len(kinds) - 2)]
         fields = [
-            (builder.inttoptr if isinstance(kind, types.CPointer) else builder.bitcast)(w, context.get_value_type(kind))
+            lowering.as_pointer(builder, w, context.get_value_type(kind))
+            if isinstance(kind, types.CPointer)
+            else builder.bitcast(w, context.get_value_type(kind))
             for w, kind in zip(words, kinds, strict=True)
         ]
         return context.make_tuple(builder, result, fields)
 
-    @intrinsic
+    @as_intrinsic
     def unpack(typing_context: Any, arguments: Any, step: Any, scratch: Any) -> Any:
         return result(arguments, step, scratch), generate
 

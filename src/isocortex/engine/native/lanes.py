@@ -48,6 +48,9 @@ class Words(Pointer):
     """uint32 values."""
 
 
+ELEMENTS: dict[type, Any] = {Doubles: np.float64, Longs: np.int64, Ints: np.int32, Words: np.uint32}
+
+
 def advance(pointer: Any, count: int) -> Any:
     return pointer[count:]
 

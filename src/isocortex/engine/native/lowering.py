@@ -1,4 +1,4 @@
-"""Teach Numba the words of `lanes`, as LLVM vector instructions."""
+"""Teach Numba the words of `lanes`, as LLVM vector instructions or, on a GPU, as those on one value."""
 
 import operator
 import platform
@@ -18,6 +18,7 @@ I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 # Fusing a multiply into an add is allowed; reordering sums and assuming away NaN are not.
 FLAGS = ("contract",)
 LONGEST_HORNER = 4
+GLOBAL_SPACE = 1
 
 
 class LanesType(types.Type):
@@ -29,11 +30,25 @@ class LanesType(types.Type):
 MASK = LanesType(types.boolean)
 
 
+def element_type(manager: Any, kind: LanesType) -> ir.Type:
+    return I1 if kind == MASK else manager.lookup(kind.dtype).get_value_type()
+
+
 @register_model(LanesType)
 class LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: LanesType) -> None:
-        element = I1 if kind == MASK else manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+        super().__init__(manager, kind, ir.VectorType(element_type(manager, kind), WIDTH))
+
+
+def is_on_card(builder: ir.IRBuilder) -> bool:
+    return builder.module.triple.startswith("nvptx")
+
+
+def as_pointer(builder: ir.IRBuilder, address: ir.Value, pointer: ir.Type) -> ir.Value:
+    """A GPU reads faster through a pointer that is known to be to its main memory."""
+    if not is_on_card(builder):
+        return builder.inttoptr(address, pointer)
+    return builder.addrspacecast(builder.inttoptr(address, pointer.pointee.as_pointer(GLOBAL_SPACE)), pointer)
 
 
 class Site:
@@ -42,6 +57,13 @@ class Site:
     def __init__(self, context: Any, builder: ir.IRBuilder, call: Any, values: list[ir.Value]) -> None:
         self.context, self.builder, self.values = context, builder, values
         self.kinds, self.result = call.args, call.return_type
+        self.is_single = is_on_card(builder)
+
+    def many(self, element: ir.Type) -> ir.Type:
+        return element if self.is_single else ir.VectorType(element, WIDTH)
+
+    def alignment(self) -> int | None:
+        return None if self.is_single else 4
 
     def vector(self, kind: LanesType) -> ir.VectorType:
         return self.context.get_value_type(kind)
@@ -50,6 +72,8 @@ class Site:
         return self.context.cast(self.builder, self.values[index], self.kinds[index], types.int64)
 
     def splat(self, scalar: ir.Value) -> ir.Value:
+        if self.is_single:
+            return scalar
         empty = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
         first = self.builder.insert_element(empty, scalar, I32(0))
         return self.builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(I32, WIDTH), None))
@@ -98,12 +122,14 @@ def suffix(kind: LanesType) -> str:
     return f"v{WIDTH}{'f' if isinstance(kind.dtype, types.Float) else 'i'}{kind.dtype.bitwidth}"
 
 
-def word(function: Any, result: Callable[..., Any], patterns: tuple = ((types.VarArg(types.Any),),)) -> Callable:
+def word(
+    function: Any, result: Callable[..., Any], patterns: tuple = ((types.VarArg(types.Any),),), literal: bool = False
+) -> Callable:
     """Register a lowering. `result` maps argument types to the result type, or to None if they are not ours."""
 
     @infer_global(function)
     class Template(AbstractTemplate):
-        prefer_literal = function is lanes.load_each
+        prefer_literal = literal
 
         def generic(self, kinds: tuple, keywords: dict) -> Any:
             kind = result(*kinds)
@@ -153,7 +179,10 @@ def extreme(function: Any, symbol: str) -> None:
 def elementwise(function: Any, name: str) -> None:
     @word(function, first_lanes_type, ((LanesType,),))
     def generate(site: Site) -> ir.Value:
-        return site.intrinsic(f"llvm.{name}.{suffix(site.result)}", site.values[0].type, site.values[0])
+        # NVVM has few of LLVM's intrinsics, but its own library has these.
+        of_card = f"__nv_{name}{'' if site.result.dtype == types.float64 else 'f'}"
+        function = of_card if site.is_single else f"llvm.{name}.{suffix(site.result)}"
+        return site.intrinsic(function, site.values[0].type, site.values[0])
 
 
 arithmetic("add", "fadd", "add")
@@ -178,7 +207,12 @@ elementwise(lanes.sqrt, "sqrt")
 
 @word(operator.neg, first_lanes_type, ((LanesType,),))
 def _negative(site: Site) -> ir.Value:
-    return site.builder.fneg(site.values[0])
+    # NVVM has no instruction for this.
+    return (
+        site.builder.fsub(site.values[0].type(-0.0), site.values[0])
+        if site.is_single
+        else site.builder.fneg(site.values[0])
+    )
 
 
 @word(lanes.advance, lambda pointer, _: pointer)
@@ -187,19 +221,19 @@ def _advance(site: Site) -> ir.Value:
 
 
 @word(lanes.as_ints, returning(types.CPointer(types.int32)))
-def _as_ints(site: Site) -> ir.Value:
-    return site.builder.bitcast(site.values[0], I32.as_pointer())
+def reinterpret(site: Site) -> ir.Value:
+    return site.builder.bitcast(site.values[0], site.context.get_value_type(site.result))
 
 
 @word(lanes.doubles_at, returning(types.CPointer(types.float64)))
 @word(lanes.longs_at, returning(types.CPointer(types.int64)))
-def _pointer_at(site: Site) -> ir.Value:
-    return site.builder.inttoptr(site.integer(0), site.context.get_value_type(site.result))
+def pointer_at(site: Site) -> ir.Value:
+    return as_pointer(site.builder, site.integer(0), site.context.get_value_type(site.result))
 
 
 @word(lanes.load, pointee)
-def _load(site: Site) -> ir.Value:
-    return site.builder.load(site.place(), align=4)
+def load(site: Site) -> ir.Value:
+    return site.builder.load(site.place(), align=site.alignment())
 
 
 @word(lanes.load_first, pointee)
@@ -210,8 +244,8 @@ def _load_first(site: Site) -> ir.Value:
 
 
 @word(lanes.store, returning(types.void))
-def _store(site: Site) -> None:
-    site.builder.store(site.lanes(2, pointee(site.kinds[0])), site.place(), align=4)
+def store(site: Site) -> None:
+    site.builder.store(site.lanes(2, pointee(site.kinds[0])), site.place(), align=site.alignment())
 
 
 @word(lanes.store_first, returning(types.void))
@@ -221,19 +255,23 @@ def _store_first(site: Site) -> None:
     site.intrinsic(name, ir.VoidType(), site.lanes(2, kind), site.place(), I32(4), site.first_lanes(3))
 
 
-@word(
-    lanes.load_each, lambda pointer, _, __, count: types.BaseTuple.from_types([pointee(pointer)] * count.literal_value)
-)
-def _load_each(site: Site) -> ir.Value:
+def each_type(pointer: Any, start: Any, stride: Any, count: Any) -> types.Type:
+    return types.BaseTuple.from_types([pointee(pointer)] * count.literal_value)
+
+
+@word(lanes.load_each, each_type, literal=True)
+def load_each(site: Site) -> ir.Value:
     places = [site.place(site.builder.mul(site.integer(2), I64(index))) for index in range(len(site.result))]
-    return site.context.make_tuple(site.builder, site.result, [site.builder.load(place, align=4) for place in places])
+    return site.context.make_tuple(
+        site.builder, site.result, [site.builder.load(place, align=site.alignment()) for place in places]
+    )
 
 
 @word(lanes.store_each, returning(types.void))
-def _store_each(site: Site) -> None:
+def store_each(site: Site) -> None:
     for index, kind in enumerate(site.kinds[3]):
         value = site.convert(site.builder.extract_value(site.values[3], index), kind, pointee(site.kinds[0]))
-        site.builder.store(value, site.place(site.builder.mul(site.integer(2), I64(index))), align=4)
+        site.builder.store(value, site.place(site.builder.mul(site.integer(2), I64(index))), align=site.alignment())
 
 
 @word(lanes.like, lambda _, template: LanesType(template.dtype))
@@ -281,21 +319,23 @@ def float_format(site: Site) -> tuple[ir.IntType, int, int]:
 def _power_of_two(site: Site) -> ir.Value:
     integer, fraction, bias = float_format(site)
     # Adding 2**fraction leaves the biased exponent in the low bits, with no conversion instruction.
-    shifted = site.builder.fadd(site.values[0], site.splat(site.values[0].type.element(2.0**fraction + bias)))
-    raw = site.builder.bitcast(shifted, ir.VectorType(integer, WIDTH))
+    shifted = site.builder.fadd(site.values[0], site.values[0].type(2.0**fraction + bias))
+    raw = site.builder.bitcast(shifted, site.many(integer))
     return site.builder.bitcast(site.builder.shl(raw, site.splat(integer(fraction))), site.values[0].type)
 
 
 @word(lanes.exponent, first_lanes_type)
 def _exponent(site: Site) -> ir.Value:
     integer, fraction, bias = float_format(site)
-    raw = site.builder.bitcast(site.values[0], ir.VectorType(integer, WIDTH))
-    field = site.builder.trunc(site.builder.lshr(raw, site.splat(integer(fraction))), ir.VectorType(I32, WIDTH))
+    raw = site.builder.bitcast(site.values[0], site.many(integer))
+    field = site.builder.trunc(site.builder.lshr(raw, site.splat(integer(fraction))), site.many(I32))
     return site.builder.sitofp(site.builder.sub(field, site.splat(I32(bias))), site.values[0].type)
 
 
 @word(lanes.total, lambda values: values.dtype)
 def _total(site: Site) -> ir.Value:
+    if site.is_single:
+        return site.values[0]
     value, half = site.values[0], WIDTH // 2
     while half:
         low, high = (ir.Constant(ir.VectorType(I32, half), list(range(at, at + half))) for at in (0, half))
@@ -306,7 +346,8 @@ def _total(site: Site) -> ir.Value:
 
 @word(lanes.bits, returning(types.int64))
 def _bits(site: Site) -> ir.Value:
-    return site.builder.zext(site.builder.bitcast(site.values[0], ir.IntType(WIDTH)), I64)
+    mask = site.values[0] if site.is_single else site.builder.bitcast(site.values[0], ir.IntType(WIDTH))
+    return site.builder.zext(mask, I64)
 
 
 @word(lanes.lanes_set, returning(MASK))

@@ -5,7 +5,7 @@ The result is `int64 function(double *record, double step)`, which gives -1 if t
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -14,6 +14,18 @@ from numba import types
 from isocortex.errors import OptionError
 
 SIGNATURE = types.int64(types.voidptr, types.float64)
+
+
+class OwnFunction(NamedTuple):
+    """`around` takes the function, as some device runs it, and gives one of the record, its values and the step."""
+
+    function: Callable
+    record: np.dtype
+    around: Callable[[Callable], Callable]
+
+
+# By the address of their code for the CPU, so that another device can compile them for itself.
+COMPILED: dict[Any, OwnFunction] = {}
 
 
 def _jitted(function: Callable, record: np.dtype, numbers: int) -> Any:
@@ -35,6 +47,24 @@ def _record(fields: list[str]) -> np.dtype:
     return np.dtype([(name, np.float64) for name in fields])
 
 
+def _for_the_cpu(own: OwnFunction, compiled: Any) -> Any:
+    around, record, count = (
+        numba.njit(error_model="numpy")(own.around(compiled)),
+        own.record,
+        len(own.record.names or ()),
+    )
+
+    def attempt(pointer: Any, number: float) -> int:
+        try:
+            return around(numba.carray(pointer, 1, record)[0], numba.carray(pointer, count, np.float64), number)
+        except Exception:
+            return -1
+
+    function = numba.cfunc(SIGNATURE, error_model="numpy")(attempt)
+    COMPILED[function.address] = own
+    return function
+
+
 def compile_cell(function: Callable, fields: list[str], dt: float) -> Any:
     """`function(cell, dt)` or `function(cell, dt, t)` says whether the cell spikes. `t` is the step's start."""
     record, timed = _record(fields), len(inspect.signature(function).parameters) > 2
@@ -42,14 +72,12 @@ def compile_cell(function: Callable, fields: list[str], dt: float) -> Any:
     if compiled.nopython_signatures[0].return_type != types.boolean:
         raise OptionError(f"{function.__name__} must return True for a spike and False otherwise, on every path.")
 
-    def step(pointer: Any, number: float) -> int:
-        cell = numba.carray(pointer, 1, record)[0]
-        try:
-            return 1 if (compiled(cell, dt, (number - 1.0) * dt) if timed else compiled(cell, dt)) else 0
-        except Exception:
-            return -1
+    def around(step: Callable) -> Callable:
+        if timed:
+            return lambda cell, values, number: 1 if step(cell, dt, (number - 1.0) * dt) else 0
+        return lambda cell, values, number: 1 if step(cell, dt) else 0
 
-    return numba.cfunc(SIGNATURE, error_model="numpy")(step)
+    return _for_the_cpu(OwnFunction(compiled.py_func, record, around), compiled)
 
 
 def compile_event(function: Callable, fields: list[str], dt: float, passes_on: bool) -> Any:
@@ -58,13 +86,12 @@ def compile_event(function: Callable, fields: list[str], dt: float, passes_on: b
     compiled = _jitted(function, record, 1)
     gives_value = passes_on and not _gives_nothing(compiled)
 
-    def event(pointer: Any, number: float) -> int:
-        values = numba.carray(pointer, 2, np.float64)
-        try:
-            result = compiled(numba.carray(pointer, 1, record)[0], number * dt)
+    def around(handle: Callable) -> Callable:
+        def event(synapse: Any, values: Any, number: float) -> int:
+            result = handle(synapse, number * dt)
             values[1] = result if gives_value else values[0]
-        except Exception:
-            return -1
-        return 0
+            return 0
 
-    return numba.cfunc(SIGNATURE, error_model="numpy")(event)
+        return event
+
+    return _for_the_cpu(OwnFunction(compiled.py_func, record, around), compiled)

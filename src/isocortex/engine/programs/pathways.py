@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
-from isocortex.engine.kernels.plasticity import plastic_kernel
+from isocortex.engine.kernels.plastic_synapses import plastic_kernel
 from isocortex.engine.kernels.spike_log import NOTES
 from isocortex.engine.programs.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
 from isocortex.engine.spiking import (

@@ -1,0 +1,1 @@
+"""The loops that a GPU runs around the engine's neuron, synapse and learning functions."""
