@@ -51,7 +51,7 @@ class Model:
 
     @property
     def min_delay(self):
-        return min(DT if pathway.delay_spread else pathway.delay for pathway in self.pathways)
+        return min((DT if pathway.delay_spread else pathway.delay for pathway in self.pathways), default=DT)
 
 
 # Vogels and Abbott (2005), as benchmarks 1 to 3 of Brette et al. (2007).

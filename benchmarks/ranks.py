@@ -16,9 +16,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import psutil
+from networks import ensemble_arrays, gated_memories
 from pynn_models import print_header, print_row
 
-NEF_MODELS = {"arrays": ("ensemble_arrays", 40, 512), "memories": ("gated_memories", 20, 512)}
+NEF_MODELS = {"arrays": (ensemble_arrays, 20, 512), "memories": (gated_memories, 20, 512)}
 MODELS = "microcircuit", "brunel", "unconnected", *NEF_MODELS
 STRETCHES = 3
 
@@ -36,9 +37,14 @@ def pynn_model(name):
 
     import isocortex.pynn as sim
 
+    # Modules and kernels are loaded by small models, so that they do not count as the large one's memory.
+    for small in (microcircuit(0.05), brunel()):
+        build(sim, small, threads=1)
+        sim.run(DT)
+    sim.setup()
     model = microcircuit(1.0) if name == "microcircuit" else brunel()
     if name != "microcircuit":
-        groups = [replace(group, size=group.size * (8 if name == "brunel" else 80)) for group in model.groups]
+        groups = [replace(group, size=group.size * (8 if name == "brunel" else 40)) for group in model.groups]
         pathways = [replace(pathway, source=group) for pathway, group in zip(model.pathways, groups, strict=True)]
         model = replace(model, groups=groups, pathways=pathways if name == "brunel" else [])
     return model.size, lambda: (build(sim, model, threads=1), sim.run(DT)), lambda _, duration: sim.run(duration)
@@ -47,13 +53,13 @@ def pynn_model(name):
 def nef_model(name):
     """The script's own Nengo objects, which every rank has, are made before anything is measured."""
     import nengo
-    import networks
 
     from isocortex.nengo import Simulator
 
     nengo.rc["decoder_cache"]["enabled"] = "False"
-    Simulator(networks.small().network, progress_bar=False).close()
-    network = getattr(networks, NEF_MODELS[name][0])(*NEF_MODELS[name][1:]).network
+    make, *sizes = NEF_MODELS[name]
+    Simulator(make(2, 32).network, progress_bar=False).close()
+    network = make(*sizes).network
     return network.n_neurons, lambda: Simulator(network, progress_bar=False, threads=1), Simulator.run_steps
 
 
@@ -61,7 +67,7 @@ def measure(name):
     from isocortex.ranks import world
 
     neurons, build, run = (nef_model if name in NEF_MODELS else pynn_model)(name)
-    duration, before, start = 1000 if name in NEF_MODELS else 200, resident_mib(), time.perf_counter()
+    duration, before, start = 1000 if name in NEF_MODELS else 100, resident_mib(), time.perf_counter()
     built = build()
     result = {"neurons": neurons, "build": time.perf_counter() - start, "held": resident_mib() - before, "base": before}
     run(built, duration)

@@ -165,3 +165,22 @@ def test_setting_cells_one_by_one_equals_setting_all():
             each[3].v_reset = 0.0
         sim.run(2)
     np.testing.assert_array_equal(trace(each), trace(whole))
+
+
+def test_many_equal_cells_can_be_made_to_differ(monkeypatch):
+    def spikes():
+        sim.setup(dtype="float64")
+        drive, cells = sim.Population(300, sim.SpikeSourcePoisson(rate=900.0)), sim.Population(300, sim.IF_cond_exp())
+        sim.Projection(drive, cells, sim.OneToOneConnector(), sim.StaticSynapse(weight=0.01))
+        cells.record("spikes")
+        swept = sim.sweep(20, parameters={cells: {"i_offset": [0.5, np.linspace(0, 2, 300)]}})
+        found = [trial[cells].spiketrains.multiplexed[1].magnitude.tolist() for trial in swept]
+        for changes in ({"rate": 30_000.0}, {"rate": np.linspace(0, 500, 300)}, {"duration": np.arange(300.0)}, {}):
+            sim.run(20)
+            drive.set(**changes)
+        return [*found, *(each.tolist() for each in cells.get_spikes())]
+
+    expected = spikes()
+    monkeypatch.setattr("isocortex.engine.spiking.MOST_IN_WIDE_ROWS", 0)
+    assert spikes() == expected
+    assert min(map(len, expected)) > 100

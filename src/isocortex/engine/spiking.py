@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from isocortex.engine.kernels.cells import ROW_LENGTH, VARIES
 from isocortex.engine.kernels.membranes import MEMBRANES
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Source, Variable, View
@@ -16,6 +17,8 @@ from isocortex.ranks import world
 
 FOREVER = 2**62
 GROUP = 128
+# Up to here rows always have a place for each cell, so that making cells differ needs no new layout.
+MOST_IN_WIDE_ROWS = 8192
 
 
 def padded(size: int) -> int:
@@ -98,7 +101,7 @@ class Poisson(Emitter):
 
     @property
     def most_spikes(self) -> int:
-        return row_count(self.tails, self.size)
+        return len(unpack_rows(self.tails.initial))
 
 
 class SpikeSource(Source, Protocol):
@@ -237,15 +240,19 @@ class Sample(Op):
     cuts: tuple[int, ...] = ()
 
 
-def pack_rows(rows: list[Any], size: int) -> np.ndarray:
-    """Values for each cell, row by row, after WIDTH copies of a flag: whether any differ from cell to cell."""
-    packed = np.zeros(WIDTH + len(rows) * padded(size))
-    table = packed[WIDTH:].reshape(len(rows), padded(size))[:, :size]
-    for line, row in zip(table, rows, strict=True):
-        line[...] = row
-    packed[:WIDTH] = any(np.ndim(row) and (row != row[0]).any() for row in rows)
+def pack_rows(rows: list[Any], size: int, wide: bool = False) -> np.ndarray:
+    """Values for each cell, row by row, after a head of WIDTH: whether any cells differ, and the length of a row.
+
+    Unless `wide`, many cells that are all alike share rows of WIDTH.
+    """
+    varies = any(np.ndim(row) and (row != row[0]).any() for row in rows)
+    length = padded(size) if wide or varies or size <= MOST_IN_WIDE_ROWS else WIDTH
+    packed = np.zeros(WIDTH + len(rows) * length)
+    packed[VARIES], packed[ROW_LENGTH] = varies, length
+    for line, row in zip(unpack_rows(packed)[:, :size], rows, strict=True):
+        line[...] = row[:length] if np.ndim(row) else row
     return packed
 
 
-def row_count(variable: Variable, size: int) -> int:
-    return (variable.size - WIDTH) // padded(size)
+def unpack_rows(packed: Any) -> np.ndarray:
+    return packed[WIDTH:].reshape(-1, int(packed[ROW_LENGTH]))

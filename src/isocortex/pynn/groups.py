@@ -10,7 +10,7 @@ from pyNN.parameters import simplify
 from isocortex.engine.kernels.membranes import MEMBRANES
 from isocortex.engine.kernels.receptors import PARTS
 from isocortex.engine.plan import Plan, Variable, View
-from isocortex.engine.spiking import CellModel, Cells, Emitter, pack_rows
+from isocortex.engine.spiking import CellModel, Cells, Emitter, pack_rows, unpack_rows
 from isocortex.pynn.dynamics import Piece
 from isocortex.pynn.parameters import require
 
@@ -39,6 +39,17 @@ class Group:
     def apply(self, parameters: Values) -> None:
         for variable, values in self.settings(parameters):
             self.state.write(variable, values)
+
+    def _table(self, name: str, rows: list[Any]) -> tuple[Variable, np.ndarray]:
+        """The operation's table of this name, grown if it must be, and the values that it takes for these rows."""
+        old = unpack_rows(getattr(self.op, name).initial)
+        packed = pack_rows([*rows, *[0.0] * (len(old) - len(rows))], self.size, wide=old.shape[1] >= self.size)
+        if (shape := unpack_rows(packed).shape) != old.shape:
+            kept = old[:, : self.size] if old.shape[1] >= self.size else old[:, 0]
+            grown = pack_rows([*kept, *[0.0] * (shape[0] - len(old))], self.size, wide=shape[1] >= self.size)
+            setattr(self.op, name, Variable(len(grown), grown))
+            self.state.stale = True
+        return getattr(self.op, name), packed
 
     def add_to(self, plan: Plan) -> None:
         plan.ops.append(self.op)
@@ -71,19 +82,19 @@ class Neurons(Injectable):
         *parts, membrane = pieces = self._pieces(parameters)
         names = [name for part in parts for name in part.state] + list(MEMBRANES[membrane.kind].state)
         self.receptors = {name: index for index, part in enumerate(parts) for name in part.receptors}
-        coefficients, state = self._packed(pieces, self.size), tuple(map(self._variable, names))
+        coefficients, state = pack_rows(self._rows(pieces), self.size), tuple(map(self._variable, names))
         self.op = Cells(
             self.size, self.name, self.title, None, _model(pieces), state, Variable(len(coefficients), coefficients)
         )
 
     def settings(self, parameters: Values) -> list[tuple[Variable, np.ndarray]]:
-        return [(self.op.coefficients, self.check(parameters, self.size))]
+        return [self._table("coefficients", self.check(parameters))]
 
-    def check(self, parameters: Values, size: int) -> np.ndarray:
-        """Gives the coefficients of this many cells."""
+    def check(self, parameters: Values) -> list[Any]:
+        """Gives the coefficients of these cells, which may be only some."""
         pieces = self._pieces(parameters)
         require(_model(pieces) == self.op.model, self.title, "the number of its spike-triggered terms cannot change")
-        return self._packed(pieces, size)
+        return self._rows(pieces)
 
     def _pieces(self, parameters: Values) -> list[Piece]:
         p = {name: values if values.dtype == object else simplify(values) for name, values in parameters.items()}
@@ -99,14 +110,13 @@ class Neurons(Injectable):
             raise errors.InvalidParameterValueError(f"{self.title}: {error}.") from None
         return [*parts, membrane._replace(kind=self.state.membranes.get(membrane.kind, membrane.kind))]
 
-    def _packed(self, pieces: list[Piece], size: int) -> np.ndarray:
+    def _rows(self, pieces: list[Piece]) -> list[Any]:
         kinds = [PARTS[part.kind] for part in pieces[:-1]] + [MEMBRANES[pieces[-1].kind]]
         rows = [
             piece.coefficients[name] for piece, kind in zip(pieces, kinds, strict=True) for name in kind.coefficients
         ]
-        packed = pack_rows(rows, size)
-        require(not np.isnan(packed).any(), self.title, "its time constants are too short for the time step")
-        return packed
+        require(not np.isnan(np.hstack(rows)).any(), self.title, "its time constants are too short for the time step")
+        return rows
 
 
 def _model(pieces: list[Piece]) -> CellModel:

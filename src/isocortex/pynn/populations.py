@@ -23,7 +23,7 @@ from isocortex.pynn.sharing import divide
 from isocortex.pynn.trains import merged
 
 # PyNN makes a Python object for every cell.
-BYTES_PER_CELL = 600
+BYTES_PER_CELL = 250
 # A view is small if it has at most one in this many of its population's cells.
 FEW_CELLS = 1000
 SOURCE_GROUPS = {
@@ -114,7 +114,7 @@ class Members:
         group = root.group
         if isinstance(group, Neurons) and self.size * FEW_CELLS <= root.size:
             # Put off, so that setting cells one by one does not redo the whole population each time.
-            group.check({name: column[self.indices] for name, column in values.items()}, self.size)
+            group.check({name: column[self.indices] for name, column in values.items()})
             group.state.put_off[group] = values
         else:
             group.apply(values)
@@ -230,9 +230,9 @@ class Population(Members, common.Population):
         self.group.op.cuts = divide(self.size, self._simulator.state.loads[int(self.celltype.injectable)])
         # The parameters with which the network first ran, by which a checkpoint knows its model.
         self.original: dict[str, np.ndarray] | None = None
-        self.all_cells: Any = np.fromiter(map(simulator.ID, range(first, first + self.size)), object, self.size)
-        for cell in self.all_cells:
-            cell.__dict__["parent"] = self
+        # With the parent on a class of their own, cells need no dictionary each.
+        kind = type("ID", (simulator.ID,), {"parent": self})
+        self.all_cells: Any = np.fromiter(map(kind, range(first, first + self.size)), object, self.size)
 
     def _group_class(self) -> Any:
         kind = self.celltype

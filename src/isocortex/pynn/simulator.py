@@ -31,7 +31,8 @@ DEFAULT_SEED = 42
 
 
 class ID(int, common.IDMixin):
-    pass
+    def __reduce__(self) -> tuple:
+        return int, (int(self),)
 
 
 class State(common.control.BaseState):

@@ -11,7 +11,7 @@ from isocortex.engine.kernels.cells import TAILS_AT_ONCE
 from isocortex.engine.kernels.spike_log import CELL_BITS
 from isocortex.engine.plan import Saved, Variable
 from isocortex.engine.sources import Stateless
-from isocortex.engine.spiking import Poisson, Scheduled, pack_rows, row_count
+from isocortex.engine.spiking import Poisson, Scheduled, pack_rows
 from isocortex.pynn.groups import Group, Values
 from isocortex.pynn.parameters import require
 from isocortex.pynn.simulator import GRID_TOLERANCE
@@ -26,34 +26,22 @@ class PoissonGroup(Group):
 
     def __init__(self, population: Any, parameters: Values) -> None:
         super().__init__(population)
-        window = self._window(parameters)
-        self.op = Poisson(self.size, self.name, self.title, None, self._tails(0), Variable(len(window), window))
+        tails, window = (
+            Variable(len(values), values) for values in (pack_rows([], self.size), pack_rows([], self.size))
+        )
+        self.op = Poisson(self.size, self.name, self.title, None, tails, window)
         self.apply(parameters)
 
-    def _tails(self, rows: int) -> Variable:
-        values = pack_rows([0.0] * rows, self.size)
-        return Variable(len(values), values)
-
-    def _window(self, parameters: Values) -> np.ndarray:
+    def settings(self, parameters: Values) -> list[tuple[Variable, np.ndarray]]:
+        mean = np.atleast_1d(simplify(parameters["rate"])) * self.state.dt * 1e-3
+        require(mean <= MOST_SPIKES_PER_STEP, self.title, f"rate gives over {MOST_SPIKES_PER_STEP} spikes per step")
+        # Enough rows that a larger count has a chance of under one in a billion. The last row is zero.
+        rows = int(np.ceil((mean.max() + 7 * mean.max() ** 0.5 + 6) / TAILS_AT_ONCE)) * TAILS_AT_ONCE
+        chances = np.exp(-mean) * np.cumprod(mean / np.arange(1, rows + 1)[:, None], axis=0)
+        tails = np.cumsum(chances[::-1], axis=0)[::-1]
         start, stop = parameters["start"], parameters["start"] + parameters["duration"]
         first, last = (np.floor(times / self.state.dt + GRID_TOLERANCE) for times in (start, stop))
-        return pack_rows([first + 1, last], self.size)
-
-    def make_room(self, parameters: Values) -> None:
-        """Enough rows that a larger count has a chance of under one in a billion; the last row is zero."""
-        mean = parameters["rate"].max() * self.state.dt * 1e-3
-        require(mean <= MOST_SPIKES_PER_STEP, self.title, f"rate gives over {MOST_SPIKES_PER_STEP} spikes per step")
-        rows = int(np.ceil((mean + 7 * mean**0.5 + 6) / TAILS_AT_ONCE)) * TAILS_AT_ONCE + 1
-        if rows > row_count(self.op.tails, self.size):
-            old, self.op.tails, self.state.stale = self.op.tails, self._tails(rows), True
-            self.op.tails.initial[: old.size] = old.initial  # type: ignore[index]
-
-    def settings(self, parameters: Values) -> list[tuple[Variable, np.ndarray]]:
-        self.make_room(parameters)
-        mean = np.atleast_1d(simplify(parameters["rate"])) * self.state.dt * 1e-3
-        chances = np.exp(-mean) * np.cumprod(mean / np.arange(1, row_count(self.op.tails, self.size))[:, None], axis=0)
-        tails = np.cumsum(chances[::-1], axis=0)[::-1]
-        return [(self.op.tails, pack_rows([*tails, 0.0], self.size)), (self.op.window, self._window(parameters))]
+        return [self._table("tails", [*tails, 0.0]), self._table("window", [first + 1, last])]
 
 
 class Timetable(Stateless):

@@ -39,6 +39,8 @@ from isocortex.engine.native.lanes import (
 DIVERGED = 1e6
 # Poisson counts are found this many thresholds at a time, so that the loop's end is easy to predict.
 TAILS_AT_ONCE = 8
+# The head of a table from `spiking.pack_rows`.
+VARIES, ROW_LENGTH = range(2)
 
 
 def input_count(parts: tuple[str, ...]) -> int:
@@ -117,7 +119,7 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
         nothing, logged, diverged = like(-0.0, state), log_end(header, step - 1), 0
         store(scratch, 0, nothing)
         arrived = load_each(scratch, 0, 0, inputs)
-        constants = load_each(coefficients, WIDTH, stride, coefficient_count)
+        constants = load_each(coefficients, WIDTH, int(coefficients[ROW_LENGTH]), coefficient_count)
         for at in range(first, end, WIDTH):
             if varies:
                 constants = load_each(coefficients, WIDTH + at, stride, coefficient_count)
@@ -144,7 +146,7 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
         streams: Words,  # per lane: the stream, then the lane's number
         first: int,
         end: int,
-        stride: int,  # between rows of state and coefficients, and between slots of the ring
+        stride: int,  # between rows of state, and between slots of the ring
         state: Reals,
         coefficients: Reals,
         has_ring: int,
@@ -158,8 +160,10 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> Kernel:
         arrays = scratch, state, coefficients, advance(ring, step % slots * stride), currents
         random = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
         # The common cases get loops of their own, with no branches and few pointers.
-        if coefficients[0] != 0.0 or has_currents:
-            logged, diverged = sweep(block, arrays, random, coefficients[0] != 0.0, has_currents != 0, has_ring != 0)
+        if coefficients[VARIES] != 0.0 or has_currents:
+            logged, diverged = sweep(
+                block, arrays, random, coefficients[VARIES] != 0.0, has_currents != 0, has_ring != 0
+            )
         elif has_ring:
             logged, diverged = sweep(block, arrays, random, False, False, True)
         else:
@@ -245,8 +249,9 @@ def poisson(
     key, numbers = step_key(like(control[SEED], streams), load(streams, 0), step), load(streams, WIDTH)
     logged = 0 if folded else log_end(header, step - 1)
     arriving = advance(ring, (step + delay) % slots * stride)
-    rates_vary, windows_vary = tails[0] != 0.0, window[0] != 0.0
-    if not (windows_vary or window[WIDTH] <= step <= window[WIDTH + stride]):
+    rates_vary, windows_vary = tails[VARIES] != 0.0, window[VARIES] != 0.0
+    apart = int(tails[ROW_LENGTH])
+    if not (windows_vary or window[WIDTH] <= step <= window[WIDTH + int(window[ROW_LENGTH])]):
         end = first
     for at in range(first, end, WIDTH):
         rows, draw = (
@@ -261,8 +266,8 @@ def poisson(
         count = like(0.0, tails)
         while bits(draw < load(rows, 0)):
             for row in range(TAILS_AT_ONCE):
-                count = where(draw < load(rows, row * stride), count + 1.0, count)
-            rows = advance(rows, TAILS_AT_ONCE * stride)
+                count = where(draw < load(rows, row * apart), count + 1.0, count)
+            rows = advance(rows, TAILS_AT_ONCE * apart)
         if folded:
             weight = load_first(weights, at - first_weighted, end - at) if weights_vary else like(weights[0], count)
             store(arriving, at, load(arriving, at) + count * weight)

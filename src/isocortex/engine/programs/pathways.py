@@ -25,9 +25,10 @@ from isocortex.engine.spiking import (
 )
 from isocortex.memory import require_memory
 
-# A target's ring holds at most this many values for a receptor. Delays that differ by more are taken in bands.
+# A target's ring holds about this many values for a receptor. Delays that differ by more are taken in bands.
 RING_VALUES = 1 << 23
-MOST_SLOTS = 1024
+# With fewer slots, a large population's ordinary delays would be in bands, and its Poisson drive not folded.
+FEWEST_SLOTS, MOST_SLOTS = 64, 1024
 # From this share of all pairs, a bit for each pair is smaller and faster than a list.
 LEAST_BIT_DENSITY = 1 / 32
 BITS_AT_ONCE = 1 << 20
@@ -91,7 +92,8 @@ class Wiring(NamedTuple):
 
 
 def _band(op: Pathway) -> int:
-    return int(np.clip(RING_VALUES // padded(op.target.size), 1, MOST_SLOTS))
+    stride = padded(op.target.size)
+    return min(int(np.clip(RING_VALUES // stride, FEWEST_SLOTS, MOST_SLOTS)), 2**31 // stride)
 
 
 def is_banded(op: Synapses) -> bool:

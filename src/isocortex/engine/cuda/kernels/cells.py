@@ -7,7 +7,7 @@ from isocortex.engine.cuda.kernel import DeviceKernel, device_kernel
 from isocortex.engine.cuda.kernels.blocks import fail, items, leads
 from isocortex.engine.cuda.kernels.spike_log import append_spikes, open_step, take_places
 from isocortex.engine.cuda.words import THREADS, add_to, as_doubles, get, get_each, pointer_at, put_each
-from isocortex.engine.kernels.cells import DIVERGED, composed, driven_by, step_own_cell
+from isocortex.engine.kernels.cells import DIVERGED, ROW_LENGTH, VARIES, composed, driven_by, step_own_cell
 from isocortex.engine.kernels.control import SEED
 from isocortex.engine.kernels.elementary import first_draw, small_uniform, step_key
 from isocortex.engine.kernels.exchange import FIRST_STEP, ROW_OF_STEP, TABLE
@@ -56,11 +56,11 @@ def cells_kernel(membrane: str, parts: tuple[str, ...]) -> DeviceKernel:
         currents: Doubles,
         blame: int,
     ) -> None:
-        arriving, varies = advance(as_doubles(ring), step % slots * stride), coefficients[0] != 0.0
+        arriving, varies = advance(as_doubles(ring), step % slots * stride), coefficients[VARIES] != 0.0
         key = step_key(like(control[SEED], streams), get(streams, 0), step)
         for at in items(share, end):
             before = get_each(state, at, stride, state_count)
-            constants = get_each(coefficients, WIDTH + at * varies, stride, coefficient_count)
+            constants = get_each(coefficients, WIDTH + at * varies, int(coefficients[ROW_LENGTH]), coefficient_count)
             drive = driven_by(like(currents[at] if has_currents else -0.0, state))
             arrived = take(advance(arriving, at), slots * stride, state)
             spikes, after = cell(before, constants, arrived, drive, first_draw(key, like(at, streams)))
@@ -125,11 +125,11 @@ def poisson(
     weights_vary: int,
 ) -> None:
     key = step_key(like(control[SEED], streams), get(streams, 0), step)
-    rates_vary, windows_vary = tails[0] != 0.0, window[0] != 0.0
+    rates_vary, windows_vary = tails[VARIES] != 0.0, window[VARIES] != 0.0
     for at in items(share, end):
         draw, count = total(small_uniform(first_draw(key, like(at, streams)), like(0.0, tails))), 0
-        if window[WIDTH + at * windows_vary] <= step <= window[WIDTH + stride + at * windows_vary]:
-            while draw < tails[WIDTH + at * rates_vary + count * stride]:
+        if window[WIDTH + at * windows_vary] <= step <= window[WIDTH + int(window[ROW_LENGTH]) + at * windows_vary]:
+            while draw < tails[WIDTH + at * rates_vary + count * int(tails[ROW_LENGTH])]:
                 count += 1
         if not folded:
             append_spikes(control, header, step, at, count)
