@@ -1,6 +1,7 @@
 """Nengo scripts whose results must not depend on the number of ranks, beyond rounding."""
 
 import nengo
+import nengo_spa as spa
 import numpy as np
 import pytest
 from random_networks import RATE_TYPES, random_network
@@ -66,23 +67,33 @@ def spiking(folder):
         sim.run(0.02)
         trials = sim.sweep(0.03, seeds=[1, 2], inputs={network.cue: [0.1, -0.2]})
     results += probed(sim) + [values for trial in trials for values in trial.values()]
-    built = [sim.data[each].scaled_encoders for each in network.all_ensembles]
+    built = [sim.data[each].encoders * sim.data[each].gain[:, None] for each in network.all_ensembles]
     decoded = [each for each in network.all_connections if isinstance(each.pre_obj, nengo.Ensemble)]
     return results + built + [sim.data[each].weights for each in decoded]
 
 
+def node_effects(folder):
+    """Every rank's nodes see the same values, with or without a synapse, and a sweep leaves them alone."""
+    seen = [[], []]
+    with cortex(stimulus=lambda t: np.full(8, np.sin(30 * t))) as network:
+        for values, synapse in zip(seen, (None, 0.005), strict=True):
+            node = nengo.Node(lambda t, x, values=values: values.append(x.copy()), size_in=2, size_out=0)
+            nengo.Connection(network.ensembles[1], node, synapse=synapse)
+    with Simulator(network, **EXACT) as sim:
+        sim.run_steps(30)
+        sim.sweep(0.005, seeds=[1])
+    return [np.array(values) for values in seen]
+
+
 def share_built(folder):
-    """The share of the ensembles that this rank built, and how often it called a Python node."""
-    calls = []
-    with Simulator(cortex(stimulus=lambda t: calls.append(t) or np.zeros(8))) as sim:
-        sim.run_steps(10)
+    """The share of the ensembles that this rank built."""
     with Simulator(network := cortex()) as sim:
         if world().size > 1:
             for refused in (lambda: sim.save_model(folder / "m.npz"), lambda: sim.signals[sim.model.time]):
                 with pytest.raises(StateError, match="without MPI"):
                     refused()
-    here = [each.n_neurons for each in network.all_ensembles if not isinstance(sim.data[each], BuiltElsewhere)]
-    return sum(here) / network.n_neurons, len(calls)
+    here = [each.n_neurons for each in network.all_ensembles if not isinstance(sim.model.params[each], BuiltElsewhere)]
+    return sum(here) / network.n_neurons
 
 
 def unseeded(folder):
@@ -95,7 +106,13 @@ def unseeded(folder):
         with Simulator(network) as sim:
             sim.run(0.05)
         results += probed(sim)
-    return results
+    with spa.Network() as network:
+        state = spa.State(16)
+        spa.Transcode(lambda t: "B" if t < 0.01 else "A", output_vocab=16) >> state
+        nengo.Probe(state.output, synapse=0.01)
+    with Simulator(network) as sim:
+        sim.run(0.02)
+    return [*results, *probed(sim), state.vocab.parse("A").v, np.random.default_rng().random(3)]
 
 
 def save(folder):

@@ -1,5 +1,7 @@
 """PyNN scripts whose results must not depend on the number of ranks."""
 
+import pickle
+
 import numpy as np
 import pytest
 from pyNN import errors
@@ -130,6 +132,29 @@ def changes(folder):
     for segment in own:
         assert [train.annotations["source_index"] for train in segment.spiketrains] == list(np.flatnonzero(cells.owned))
     return seen, first, conductances, swept, outcome(network), trains(cells, 0)
+
+
+def files(folder):
+    """What rank 0 writes, every rank can read at once. A function of distance may draw random numbers."""
+    sim.setup()
+    np.random.seed(1)
+    populations = [driven(size) for size in (1300, 5, 200, 9, 300)]
+    cells, synapse = (
+        populations[0],
+        sim.StaticSynapse(weight=lambda d: 1e-3 * np.random.rand(len(d)), delay="1 + d / 500"),
+    )
+    sim.Projection(cells, cells, sim.FixedNumberPreConnector(20, **seeded()), synapse).save(
+        "all", str(folder / "saved")
+    )
+    loaded = sim.Projection(cells, cells, sim.FromFileConnector(str(folder / "saved")))
+    sim.run(40)
+    sim.reset()
+    found = [loaded.get("weight", "list"), np.random.rand()]
+    sim.run(40)
+    for each in (cells, sim.Assembly(*populations)):
+        each.write_data(path := folder / f"{each.size}.pkl")
+        found += [each.mean_spike_count(), len(pickle.loads(path.read_bytes()).segments[1].spiketrains)]
+    return found
 
 
 def refusals(folder):

@@ -6,9 +6,11 @@ import functools
 import os
 import pickle
 import random
+import secrets
 import sys
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
 
@@ -54,7 +56,7 @@ class World:
             raise OptionError(f"{problem} {SEPARATE_ADVICE}")
 
     def share_random_state(self) -> None:
-        """Make the global generators of NumPy and Python go on as rank 0's, so that unseeded scripts agree."""
+        """Make NumPy's and Python's unseeded random numbers go on as rank 0's, so that every rank has the same."""
 
     def in_step(self, purpose: str) -> contextlib.AbstractContextManager:
         """A stretch in which ranks wait for each other in compiled code, so that none may leave it early."""
@@ -123,9 +125,25 @@ class Job(World):
     def share_random_state(self) -> None:
         import numpy as np
 
-        of_numpy, of_python = self.first("sharing random seeds", lambda: (np.random.get_state(), random.getstate()))
+        def state() -> tuple:
+            return np.random.get_state(), random.getstate(), secrets.randbits(128)
+
+        of_numpy, of_python, entropy = self.first("sharing random seeds", state)
         np.random.set_state(of_numpy)
         random.setstate(of_python)
+        uses = Counter[tuple]()
+
+        def shared_bits(count: int) -> int:
+            """Counted by the line that asks, so that what only one rank does leaves the others' turns alone."""
+            if os.getpid() != self._process:
+                return secrets.randbits(count)
+            caller = sys._getframe(1)
+            place = caller.f_globals.get("__name__"), caller.f_lineno
+            uses[place] += 1
+            return random.Random(repr((entropy, place, uses[place]))).getrandbits(count)
+
+        # Every NumPy generator that is given no seed takes one from here.
+        np.random.bit_generator.randbits = shared_bits  # type: ignore[attr-defined]
 
     @contextlib.contextmanager
     def in_step(self, purpose: str) -> Iterator[None]:

@@ -18,7 +18,7 @@ sim.run(1)
 last = sim.rank() == sim.num_processes() - 1
 """
 NENGO = """
-import nengo, numpy as np
+import os, nengo, numpy as np
 from isocortex.nengo import Simulator
 def run(output, transform=1):
     with nengo.Network(seed=0) as network:
@@ -45,7 +45,10 @@ ENDINGS = {
         NENGO + "try: run(lambda t: [1 / (t < 0.1)] * 8)\nexcept Exception: pass",
         ["ZeroDivisionError", "rank 0 stopped"],
     ),
-    "other weights": (NENGO + "run([0] * 8, np.random.default_rng().normal(size=8))", ["different networks"]),
+    "other weights": (
+        NENGO + "run([0] * 8, np.random.default_rng(os.getpid()).normal(size=8))",
+        ["different networks"],
+    ),
 }
 
 
@@ -74,7 +77,9 @@ def test_ranks_can_be_left_separate_and_children_are():
 
 
 def test_the_run_command_starts_ranks_and_reports_once(tmp_path):
-    script = PYNN.replace("isocortex.pynn", "pyNN.nest") + "sim.run(99)\nprint('of', sim.num_processes(), sys.argv[1:])"
+    script = (
+        PYNN.replace("isocortex.pynn", "pyNN.nest") + "sim.run(99)\nprint(f'of {sim.num_processes()} {sys.argv[1:]}')"
+    )
     (tmp_path / "model.py").write_text(script)
     command = [
         sys.executable,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from jobs import outcomes
 
-SAME_FOR_ANY_COUNT = "random_networks", "spiking", "save", "saved_model"
+SAME_FOR_ANY_COUNT = "random_networks", "spiking", "node_effects", "save", "saved_model"
 
 
 @pytest.fixture(scope="module")
@@ -33,11 +33,10 @@ def test_every_rank_agrees_with_one_process(results, ranks, script):
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
-def test_each_rank_builds_a_share_and_only_the_first_calls_python(results, ranks):
-    shares, calls = zip(*(each["share_built"] for each in results[ranks]), strict=True)
+def test_each_rank_builds_a_share(results, ranks):
+    shares = [each["share_built"] for each in results[ranks]]
     assert sum(shares) == pytest.approx(1)
     assert max(shares) < 1.6 / ranks
-    assert calls == (10, *[0] * (ranks - 1))
 
 
 def test_ranks_agree_on_unseeded_numbers(results):

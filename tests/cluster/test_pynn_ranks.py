@@ -1,7 +1,7 @@
 import pytest
 from jobs import outcomes
 
-SAME_FOR_ANY_COUNT = "connectors", "balanced", "every_kind", "changes", "refusals", "save"
+SAME_FOR_ANY_COUNT = "connectors", "balanced", "every_kind", "changes", "files", "refusals", "save"
 
 
 @pytest.fixture(scope="module")

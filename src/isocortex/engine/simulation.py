@@ -69,7 +69,8 @@ class Simulation:
     def reset(self, seed: int, starts: Mapping[Op, Callable] | None = None) -> None:
         """Return to the initial state. `starts` replaces those of some operations."""
         self._refuse_while_running("reset")
-        self.helpers = {op: (starts or {}).get(op, op.start)(seed) for op in self._helped(self.machine)}
+        starts, originals = starts or {}, self.machine.program.originals
+        self.helpers = {op: starts.get(originals.get(op, op), op.start)(seed) for op in self._helped(self.machine)}
         self.release()
         self.machine.restart(seed)
         self.seed, self._torn = seed, False
@@ -139,7 +140,7 @@ class Simulation:
             raise StateError("The state cannot be saved during a step, or after an error has cut one short.")
         variables = Division(self.plan).join({v.name: self.machine.view(v) for v in self._held_state()})
         gathered = world().each("a checkpoint", lambda: {op.name: h.get_state() for op, h in self.helpers.items()})
-        helpers = {name: saved for each in gathered for name, saved in each.items()}
+        helpers = {name: saved for each in reversed(gathered) for name, saved in each.items()}
         return State(self.steps, self.seed, variables, helpers | join_spikes(self._spikes_under_way(whole=False)))
 
     def set_state(self, state: State) -> None:

@@ -14,6 +14,15 @@ from isocortex.nengo.building.model import PlanModel
 from isocortex.nengo.lowering.operators import lower
 from isocortex.ranks import world
 
+COMPARED = {
+    nengo.Ensemble: (
+        *("n_neurons", "dimensions", "radius", "encoders", "intercepts", "max_rates", "gain", "bias"),
+        *("eval_points", "neuron_type", "noise"),
+    ),
+    nengo.Connection: ("transform", "synapse", "function", "eval_points", "solver", "learning_rule_type"),
+    nengo.Node: ("output",),
+}
+
 
 def ensembles_elsewhere(network: nengo.Network, dt: float) -> set[nengo.Ensemble]:
     """Found from an outline of the model: a build in which every ensemble is another rank's."""
@@ -30,15 +39,17 @@ def require_same_network(network: Any, dt: float, seed: int | None) -> None:
     """By the values that a script gives. Its functions cannot be compared."""
     if world().size == 1 or not isinstance(network, nengo.Network):
         return
-    given: list[Any] = [dt, seed, *(each.seed for each in (network, *network.all_networks))]
-    given += [(each.n_neurons, each.dimensions, each.seed) for each in network.all_ensembles]
-    arrays = [getattr(each, name) for each in network.all_ensembles for name in ("encoders", "intercepts", "max_rates")]
-    arrays += [getattr(each.transform, "init", None) for each in network.all_connections]
-    digest = zlib.crc32(repr(given).encode())
-    for value in (value for value in arrays if isinstance(value, np.ndarray)):
-        digest = zlib.crc32(value.tobytes(), digest)
-    for node in network.all_nodes:
-        digest = zlib.crc32(str(describe(node.output, foreign=True)).encode(), digest)
+    numbers = {obj: number for number, obj in enumerate(network.all_objects)}
+    described: dict[int, tuple[Any, str]] = {}
+    digest = zlib.crc32(repr((dt, seed, network.seed)).encode())
+    for obj in numbers:
+        names = next((names for kind, names in COMPARED.items() if isinstance(obj, kind)), ())
+        parts = [numbers.get(obj.pre_obj), numbers.get(obj.post_obj)] if isinstance(obj, nengo.Connection) else []
+        for value in (getattr(obj, name) for name in ("seed", *names)):
+            if id(value) not in described:
+                described[id(value)] = value, str(describe(value, foreign=True))
+            parts.append(described[id(value)][1])  # type: ignore[arg-type]
+        digest = zlib.crc32(repr(parts).encode(), digest)
     problem = "The ranks have different networks. Seed any random numbers that the script draws."
     world().require_same("making a simulator", digest, problem)
 

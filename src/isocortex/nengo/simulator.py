@@ -19,6 +19,7 @@ from isocortex.engine.devices import program_class
 from isocortex.engine.plan import Call
 from isocortex.engine.simulation import State, precision
 from isocortex.errors import DivergedError, FileError, LoopError, OptionError, StateError
+from isocortex.nengo.building.elsewhere import BuiltElsewhere
 from isocortex.nengo.building.model import PlanModel, builds_directly, collection_paused
 from isocortex.nengo.building.size import require_room
 from isocortex.nengo.identity import identify, object_names
@@ -44,6 +45,8 @@ class Data(SimulationData):
         self._recordings, self._dtype = recordings, nengo.rc.float_dtype
 
     def __getitem__(self, key: Any) -> Any:
+        if isinstance(built := self.raw.get(key), BuiltElsewhere):
+            return built.parameters()
         if key not in self._recordings:
             return super().__getitem__(key)
         return self._recordings[key].array().astype(self._dtype, copy=False)

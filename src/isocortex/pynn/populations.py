@@ -19,7 +19,7 @@ from isocortex.pynn.groups import Group, Neurons
 from isocortex.pynn.own_types import OwnCells, OwnCellType
 from isocortex.pynn.parameters import check_ranges, per_cell, require
 from isocortex.pynn.recording import Recorder
-from isocortex.pynn.sharing import divide
+from isocortex.pynn.sharing import divide, wait_for_file
 from isocortex.pynn.trains import merged
 
 # PyNN makes a Python object for every cell.
@@ -35,8 +35,14 @@ SOURCE_GROUPS = {
 }
 
 
+def _mean_spike_count(cells: Any, gather: bool = True) -> float:
+    """On every rank, where PyNN's own gives it only to the first."""
+    counts = cells.get_spike_counts(gather)
+    return sum(counts.values()) / len(counts) if counts else 0.0
+
+
 class Assembly(common.Assembly):
-    _simulator = simulator
+    _simulator, mean_spike_count = simulator, _mean_spike_count
 
     @property
     def receptor_types(self) -> list[str]:
@@ -62,14 +68,17 @@ class Assembly(common.Assembly):
             population.recorder.clear()
         return block
 
-    def write_data(self, io: Any, *arguments: Any, **options: Any) -> None:
-        super().write_data(os.fspath(io) if isinstance(io, os.PathLike) else io, *arguments, **options)
+    def write_data(self, io: Any, variables: Any = "all", gather: bool = True, *arguments: Any, **options: Any) -> None:
+        super().write_data(
+            os.fspath(io) if isinstance(io, os.PathLike) else io, variables, gather, *arguments, **options
+        )
+        wait_for_file(gather)
 
 
 class Members:
     """What populations and views share. `root` is the population, and `indices` says which of its cells these are."""
 
-    _assembly_class = Assembly
+    _assembly_class, mean_spike_count = Assembly, _mean_spike_count
     root: "Population"
     indices: np.ndarray
     size: int

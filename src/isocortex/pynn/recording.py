@@ -16,6 +16,7 @@ from isocortex.engine.plan import Plan, Record, Variable
 from isocortex.engine.spiking import Sample
 from isocortex.files.growing import file_for
 from isocortex.pynn.parameters import require
+from isocortex.pynn.sharing import wait_for_file
 from isocortex.pynn.simulator import GRID_TOLERANCE
 from isocortex.pynn.trains import SortedTrains
 from isocortex.ranks import world
@@ -230,9 +231,12 @@ class Recorder(recording.Recorder):
             self.clear()
         return block
 
-    def write(self, variables: Any, file: Any = None, *arguments: Any, **options: Any) -> None:
+    def write(self, variables: Any, file: Any = None, gather: bool = False, *arguments: Any, **options: Any) -> None:
         file = file or self.file
-        super().write(variables, os.fspath(file) if isinstance(file, os.PathLike) else file, *arguments, **options)
+        super().write(
+            variables, os.fspath(file) if isinstance(file, os.PathLike) else file, gather, *arguments, **options
+        )
+        wait_for_file(gather)
 
     def _selection(self, whole: neo.Segment, names: set[str] | None, chosen: np.ndarray) -> neo.Segment:
         """A copy, since assemblies and users change what they are given."""

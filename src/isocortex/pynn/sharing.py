@@ -47,14 +47,19 @@ def require_same_cells(state: Any) -> None:
 
 
 def share_seeds() -> None:
-    """Give PyNN's generators the same numbers on every rank, even if they have no seed or are not `parallel_safe`."""
+    """Give PyNN's generators the same numbers on every rank, even those that are not `parallel_safe`."""
     if world().size == 1:
         return
-    seeds = np.random.default_rng(world().first("sharing random seeds", lambda: np.random.SeedSequence().entropy))
     begin = WrappedRNG.__init__
 
     @functools.wraps(begin)
     def begin_alike(rng: WrappedRNG, seed: int | None = None, parallel_safe: bool = True) -> None:
-        begin(rng, int(seeds.integers(2**31)) if seed is None else seed, True)
+        begin(rng, seed, True)
 
     WrappedRNG.__init__ = begin_alike
+
+
+def wait_for_file(gather: Any) -> None:
+    """Rank 0 writes what was gathered, and the others may be about to read it."""
+    if gather:
+        world().gather("writing a file")

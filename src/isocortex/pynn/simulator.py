@@ -35,6 +35,16 @@ class ID(int, common.IDMixin):
         return int, (int(self),)
 
 
+class Recorders(dict):
+    """PyNN's set of them, in an order that every rank shares."""
+
+    def add(self, recorder: Any) -> None:
+        self[recorder] = None
+
+    def discard(self, recorder: Any) -> None:
+        self.pop(recorder, None)
+
+
 class State(common.control.BaseState):
     """Members join a plan with `add_to(plan)`. A change that a running program cannot take makes it `stale`."""
 
@@ -52,6 +62,7 @@ class State(common.control.BaseState):
         device: str = "cpu",
     ) -> None:
         super().__init__()
+        self.recorders = Recorders()
         self.dt, self.delay_range, self.rng_seed, self.threads, self.dtype = dt, delay_range, seed, threads, dtype
         self.record_to, self.progress_bar, self.off_grid = record_to, progress_bar, off_grid
         self.mpi_rank, self.num_processes, self._program_class = world().rank, world().size, program_class(device)

@@ -12,6 +12,7 @@ from lazyarray import larray
 from pyNN.random import NumpyRNG, RandomDistribution
 
 NARROWEST, MOST_STRIPES = 512, 256
+FORMULA_NAMES = {name for name, value in vars(np).items() if isinstance(value, np.ufunc | float)}
 
 
 class Stripe(NamedTuple):
@@ -34,12 +35,26 @@ def seed_from(rng: Any) -> list[int]:
     return [int(word) for word in rng.next(4, "uniform_int", {"low": 0, "high": 2**31 - 1})]
 
 
-def _distributions(value: Any) -> Iterator[RandomDistribution]:
+def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, larray):
         for part in (value.base_value, *(argument for _, argument in value.operations)):
-            yield from _distributions(part)
-    elif isinstance(value, RandomDistribution):
+            yield from _leaves(part)
+    else:
         yield value
+
+
+def _distributions(value: Any) -> list[RandomDistribution]:
+    return [leaf for leaf in _leaves(value) if isinstance(leaf, RandomDistribution)]
+
+
+def _is_divisible(leaf: Any) -> bool:
+    """A user's function may draw random numbers, unless it is a formula that PyNN has made from a string."""
+    if isinstance(leaf, RandomDistribution):
+        return isinstance(leaf.rng, NumpyRNG)
+    code = getattr(leaf, "__code__", None)
+    return not callable(leaf) or (
+        code is not None and code.co_filename == "<string>" and set(code.co_names) <= FORMULA_NAMES
+    )
 
 
 class Stripes:
@@ -47,7 +62,7 @@ class Stripes:
 
     def __init__(self, owned: np.ndarray, parameters: dict[str, Any], divisible: bool) -> None:
         rngs = [each.rng for value in parameters.values() for each in _distributions(value)]
-        divisible = divisible and all(isinstance(rng, NumpyRNG) for rng in rngs)
+        divisible = divisible and all(_is_divisible(leaf) for value in parameters.values() for leaf in _leaves(value))
         width = max(NARROWEST, -(-len(owned) // MOST_STRIPES)) if divisible else len(owned)
         firsts = range(0, len(owned), width)
         self.all = [Stripe(number, first, min(first + width, len(owned))) for number, first in enumerate(firsts)]
@@ -63,7 +78,7 @@ class Stripes:
             self._parameters = {name: self._with_own_rng(value) for name, value in parameters.items()}
 
     def _with_own_rng(self, value: Any) -> Any:
-        if not any(_distributions(value)):
+        if not _distributions(value):
             return value
         value = copy.copy(value)
         if isinstance(value, RandomDistribution):

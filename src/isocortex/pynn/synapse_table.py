@@ -11,6 +11,7 @@ from isocortex.memory import require_memory
 from isocortex.pynn.bundles import ALL, Bundle
 from isocortex.pynn.convolution import KernelBundle
 from isocortex.pynn.parameters import per_synapse
+from isocortex.pynn.sharing import wait_for_file
 from isocortex.ranks import World, world
 
 COMBINING: dict[str, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
@@ -130,6 +131,14 @@ class SynapseTable(common.Projection):
             else:
                 array.flat[keys] = column[firsts if multiple_synapses == "first" else firsts + counts - 1]
         return arrays[0] if single else arrays
+
+    def save(
+        self, attribute_names: Any, file: Any, format: str = "list", gather: Any = True, with_address: bool = True
+    ) -> None:
+        if not gather and world().size > 1:
+            raise errors.ConnectionError(f"{self.title}: on several ranks, save() needs gather=True.")
+        super().save(attribute_names, file, format, gather, with_address)
+        wait_for_file(gather)
 
     def set(self, **attributes: Any) -> None:
         """A list gives one value for each synapse, or for each connected pair, in the order of `get`."""

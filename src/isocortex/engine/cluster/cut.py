@@ -6,14 +6,14 @@ A filter runs on every rank that reads it. Each rank sends those ranks its part 
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from isocortex.engine.cluster.messages import Exchange, Message
 from isocortex.engine.cluster.placement import Placement, place
 from isocortex.engine.kernels.messages import RECEIVE, SEND
-from isocortex.engine.plan import Filter, Op, Plan, Record, Term, Variable, View
+from isocortex.engine.plan import Call, Filter, Op, Plan, Record, Term, Variable, View
 from isocortex.ranks import world
 
 Masks = dict[Variable, np.ndarray]
@@ -25,6 +25,8 @@ class Share(NamedTuple):
     owners: dict[Op | Variable, int]
     # Records whose values come from several ranks or from one, with the values that this rank has a part of.
     partial: dict[Record, np.ndarray]
+    # The whole plan's operation for each that now takes its input from the exchange.
+    originals: dict[Op, Op]
 
 
 def _where(view: View) -> slice | np.ndarray:
@@ -105,16 +107,14 @@ def _needed_ops(plan: Plan, terms: list[Term], roots: list[Op], placement: Place
     return needed
 
 
-def _connect(local: Plan, filters: Mapping[int, Filter], wanted: list[int], present: Masks) -> dict[Op, Filter]:
-    """Add the exchange, and give each wanted filter one that takes the sum of all ranks' parts."""
+def _connect(local: Plan, views: list[View], wanted: list[int], present: Masks) -> dict[int, View]:
+    """Add the exchange, and give the sum of all ranks' parts of each wanted view."""
     rank, wishes = world().rank, world().gather("cutting the model", wanted)
     asked = {number for peer, numbers in enumerate(wishes) if peer != rank for number in numbers}
-    own = {number: _marked(present, filters[number].source) for number in asked}
+    own = {number: _marked(present, views[number]) for number in asked}
     offers = world().gather("cutting the model", {number: picks for number, picks in own.items() if len(picks)})
-    totals = {number: Variable(filters[number].source.size, summed=True).all for number in wanted}
-    for number, total in totals.items():
-        if len(_marked(present, filters[number].source)):
-            local.terms.append(Term(total, filters[number].source))
+    totals = {number: Variable(views[number].size, summed=True).all for number in wanted}
+    local.terms += [Term(totals[number], views[number]) for number in wanted if len(_marked(present, views[number]))]
 
     outgoing, incoming, messages = Variable(0, summed=True), Variable(0), []
     for peer in (peer for peer in range(len(wishes)) if peer != rank):
@@ -122,7 +122,7 @@ def _connect(local: Plan, filters: Mapping[int, Filter], wanted: list[int], pres
         for number in (number for number in wishes[peer] if number in offers[rank]):
             picks = offers[rank][number]
             outgoing.size += len(picks)
-            local.terms.append(Term(outgoing.all.part(slice(-len(picks), None)), filters[number].source.part(picks)))
+            local.terms.append(Term(outgoing.all.part(slice(-len(picks), None)), views[number].part(picks)))
         for number in (number for number in wanted if number in offers[peer]):
             picks = offers[peer][number]
             incoming.size += len(picks)
@@ -133,7 +133,18 @@ def _connect(local: Plan, filters: Mapping[int, Filter], wanted: list[int], pres
             messages.append(Message(RECEIVE, peer, received, incoming.size - received))
     if messages:
         local.ops.append(Exchange(outgoing.all, incoming, messages))
-    return {filters[number]: dataclasses.replace(filters[number], source=total) for number, total in totals.items()}
+    return totals
+
+
+def _is_echoed(op: Op) -> bool:
+    """Users' functions run on every rank, so that the script's objects stay alike. Only one rank's result counts."""
+    return isinstance(op, Call) and op.strict
+
+
+def _reading(op: Any, old: View, new: View) -> Op:
+    if isinstance(op, Filter):
+        return dataclasses.replace(op, source=new)
+    return dataclasses.replace(op, inputs=tuple(new if view is old else view for view in op.inputs))
 
 
 def _trimmed(plan: Plan) -> list[Term]:
@@ -154,16 +165,25 @@ def cut(plan: Plan, earlier: Mapping[Op | Variable, int]) -> Share:
     world().require_same("cutting the model", outline, "The ranks have different models.")
     terms, present = _active_terms(plan, placement, rank)
 
-    def is_split(op: Filter | Record) -> bool:
-        return op.source.variable in owners or op.source.variable in completers
+    def is_split(view: View) -> bool:
+        return view.variable in owners or view.variable in completers
 
     records = [op for op in plan.ops if isinstance(op, Record)]
-    partial = {op: _marked(present, op.source) for op in records if is_split(op)}
-    roots = [op for op in plan.ops if owners.get(op) == rank]
+    partial = {op: _marked(present, op.source) for op in records if is_split(op.source)}
+    roots = [op for op in plan.ops if owners.get(op) == rank or _is_echoed(op)]
     needed = _needed_ops(plan, terms, roots + [op for op in records if len(partial.get(op, [0]))], placement)
-    filters = {n: op for n, op in enumerate(plan.ops) if isinstance(op, Filter) and op not in owners and is_split(op)}
-    local = Plan(plan.dt, terms, [op for op in plan.ops if op in needed])
-    joined = _connect(local, filters, [number for number, op in filters.items() if op in needed], present)
-    local.ops = [joined.get(op, op) for op in local.ops]
+    inputs = [
+        (op, view)
+        for op in plan.ops
+        if _is_echoed(op) or (isinstance(op, Filter) and op not in owners)
+        for view in op.reads
+        if is_split(view)
+    ]
+    wanted = [number for number, (op, _) in enumerate(inputs) if op in needed and owners.get(op) != rank]
+    local, stand_ins = Plan(plan.dt, terms, [op for op in plan.ops if op in needed]), dict[Op, Op]()
+    for number, total in _connect(local, [view for _, view in inputs], wanted, present).items():
+        op, view = inputs[number]
+        stand_ins[op] = _reading(stand_ins.get(op, op), view, total)
+    local.ops = [stand_ins.get(op, op) for op in local.ops]
     local.terms = _trimmed(local)
-    return Share(local, owners, partial)
+    return Share(local, owners, partial, {new: old for old, new in stand_ins.items()})

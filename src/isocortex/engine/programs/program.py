@@ -60,9 +60,10 @@ class Program(abc.ABC):
         self.has_python = any(isinstance(op, Call) for op in plan.ops)
         self.owners: Mapping = {}
         self.partial_records: dict[Record, np.ndarray] = {}
+        self.originals: dict[Op, Op] = {}
         # A spiking network comes already divided.
         if world().size > 1 and not any(isinstance(op, Emitter) for op in plan.ops):
-            plan, self.owners, self.partial_records = cut(plan, owners or {})
+            plan, self.owners, self.partial_records, self.originals = cut(plan, owners or {})
         plan = factor_matrices(fuse(plan), spiking_outputs(plan))
         system = LinearSystem(plan)
         op_levels, sum_levels = find_levels(plan, system)

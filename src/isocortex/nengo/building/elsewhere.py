@@ -23,18 +23,18 @@ class BuiltElsewhere:
     def __init__(self, build: Callable[[], Any]) -> None:
         self._build, self._built = build, None
 
-    def _parameters(self) -> Any:
+    def parameters(self) -> Any:
         self._built = self._built or self._build()
         return self._built
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._parameters(), name)
+        return getattr(self.parameters(), name)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._parameters()[index]
+        return self.parameters()[index]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._parameters())
+        return iter(self.parameters())
 
 
 def built_by_nengo(model: Model, connection: nengo.Connection) -> Any:
