@@ -23,7 +23,7 @@ NATIVE_PEERS = {"brian2": "brian2_standalone", "annarchy": "annarchy_native", "n
 SCRIPT_PEER = "pynn-nest"
 TITLES = {"brian2": "Brian2", "annarchy": "ANNarchy", "nest": "NEST"}
 THREAD_COUNTS = 1, 2
-# Each peer's default threads and precision, chosen on two cores. --tune tries them all.
+# Each peer's default threads and precision, chosen on two cores. --tune tries the other thread count.
 FASTEST = {
     "brian2": {model: (2 if model in ("coba_hh", "brunel", "microcircuit") else 1, "float32") for model in MODELS},
     "annarchy": {model: (2 if model in ("coba_hh", "brunel") else 1, "float32") for model in MODELS},
@@ -148,11 +148,10 @@ def geometric_mean(ratios):
 
 
 def best_of_peer(peer, model, options):
-    precisions = ["float64"] if peer == "nest" else PRECISIONS
-    every = [(threads, dtype) for threads in THREAD_COUNTS for dtype in precisions]
+    every = [(threads, FASTEST[peer][model][1]) for threads in THREAD_COUNTS]
     duration = options.duration or SHORT.get((peer, model), DURATION)
     results = []
-    for threads, dtype in every if options.tune else [FASTEST[peer][model]]:
+    for threads, dtype in every if options.tune and peer != "nest" else [FASTEST[peer][model]]:
         job = {"simulator": peer, "model": model, "duration": duration, "threads": threads, "dtype": dtype}
         if result := in_new_process(options.peer_python, measure_simulation, cache=options.cache, **job):
             results.append(result | {"label": f"{result['seconds']:#.3g} ({threads}, {dtype})"})
@@ -244,7 +243,7 @@ def parse_options():
     parser.add_argument("--peers", default=",".join(every_peer), help="any of %(default)s; may be empty")
     parser.add_argument("--duration", type=float, metavar="MS", help=f"timed after the first {WARM_UP:g} ms")
     parser.add_argument("--threads", type=int, help="for Isocortex, in place of its default")
-    parser.add_argument("--tune", action="store_true", help="try each peer's every configuration (slow)")
+    parser.add_argument("--tune", action="store_true", help="try Brian2 and ANNarchy on one and two threads")
     parser.add_argument("--script-limit", type=float, default=60.0, metavar="S", help="for pyNN.nest; 0 is no limit")
     cache = str(Path(tempfile.gettempdir(), "isocortex-peer-builds"))
     parser.add_argument("--cache", default=cache, metavar="FOLDER", help="where the peers' builds are kept")

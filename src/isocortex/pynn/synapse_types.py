@@ -154,6 +154,11 @@ class STDPMechanism(DefaultDelay, synapses.STDPMechanism):
             _demand(isinstance(self.weight_dependence, AdditiveWeightDependence), "Vogels2011Rule is additive")
             rule, taus = "vogels", (p["tau"], p["tau"])
             p |= {"eta": p["eta"] * np.sign(p["w_max"]), "depression": 2e-3 * p["rho"] * p["tau"]}
+        elif self.weight_dependence.exponents:
+            rule, taus = "linear_stdp", (p["tau_plus"], p["tau_minus"])
+            p |= {"low": low, "high": high, "rise": p["A_plus"] * p["w_max"], "rise_slope": -p["A_plus"] * p["mu_plus"]}
+            p["fall"] = p["A_minus"] * (p["w_min"] if p["mu_minus"] else -p["w_max"])
+            p["fall_slope"] = -p["A_minus"] * p["mu_minus"]
         else:
             rule, taus = "stdp", (p["tau_plus"], p["tau_minus"])
         return Learning(

@@ -12,7 +12,7 @@ from isocortex.engine.native.lanes import Doubles, Ints, Longs, Reals, advance, 
 
 # A group of synapses with one timing: how long after a spike it is handled, and how long ago it reached them.
 LAG, AGE, GROUP_FIELDS = range(3)
-SYNAPSES_AHEAD = 8
+SYNAPSES_AHEAD = 128
 
 
 @inlined
@@ -22,33 +22,39 @@ def timing_of(groups: Longs, group: int, step: int) -> tuple[int, float]:
 
 
 @inlined
-def _decayed(traces: Doubles, trace: int, rates: Doubles, table: Doubles, table_size: int, time: float) -> float:
-    """A trace is a value and its time. Where all have one rate, a table holds their decay over recent times."""
-    elapsed = time - traces[2 * trace + 1]
-    decay = table[int(elapsed)] if 0.0 <= elapsed < table_size else math.exp(-elapsed * rates[trace])
+def _decayed(
+    traces: Doubles, trace: int, rates: Doubles, table: Doubles, table_size: int, time: float, plain: bool
+) -> float:
+    """A trace is a value and its time. Where all have one rate, a table holds their decay until nothing is left."""
+    elapsed = max(time - traces[2 * trace + 1], 0.0)
+    decay = table[min(int(elapsed), table_size - 1)] if plain or table_size else math.exp(-elapsed * rates[trace])
     return traces[2 * trace] * decay
 
 
 @inlined
 def add_to_trace(own: tuple, trace: int, time: float) -> None:
     _, traces, rates, table, table_size = own
-    traces[2 * trace] = _decayed(traces, trace, rates, table, table_size, time) + 1.0
+    traces[2 * trace] = _decayed(traces, trace, rates, table, table_size, time, False) + 1.0
     traces[2 * trace + 1] = time
 
 
-def meeting(rule: Rule, presynaptic: bool) -> Callable:
-    """What one spike does at one synapse. The function gives what is passed on, or else the weight."""
+def meeting(rule: Rule, presynaptic: bool, plain: bool = False) -> Callable:
+    """What one spike does at one synapse. The function gives what is passed on, or else the weight.
+
+    `plain` promises a paired rule with one set of parameters and with tables, which makes a far tighter loop.
+    """
     before, after, _, _, paired = rule
 
     @inlined
     def meet(tables: tuple, entry: Ints, cell: int, repeats: int, time: float, key: int) -> float:
         state, state_stride, parameters, parameter_stride, totals, by_source, by_target, others = tables
         synapse, target, other, cue = entry[0], int(entry[1]), int(entry[2]), time
-        own, given = advance(state, synapse * state_stride), advance(parameters, synapse * parameter_stride)
+        own = advance(state, synapse * (1 if plain else state_stride))
+        given = advance(parameters, 0 if plain else synapse * parameter_stride)
         total = advance(totals, cell * by_source + target * by_target)
         if paired:
             traces, rates, table, table_size = others
-            cue = _decayed(traces, other, rates, table, table_size, time)
+            cue = _decayed(traces, other, rates, table, table_size, time, plain)
             # Spikes that meet at the synapse do not pair.
             if presynaptic and traces[2 * other + 1] == time and cue >= 1.0:
                 cue -= 1.0
@@ -116,42 +122,53 @@ def plastic_function(walk: Callable) -> Callable:
 
 
 @functools.cache
-def plastic_kernel(rule: str, presynaptic: bool) -> Kernel:
-    meet, paired = meeting(RULES[rule], presynaptic), RULES[rule].paired
+def plastic_kernel(rule: str, presynaptic: bool, plain: bool) -> Kernel:
+    meet, paired = meeting(RULES[rule], presynaptic, plain), RULES[rule].paired
+
+    @inlined
+    def fetch(index: tuple, group: int, spikes: Longs, spike: int, count: int, tables: tuple, state_too: bool) -> None:
+        """Ask for the entries of a coming spike's row or, once those are here, for its synapses' state."""
+        first_cell, cell_count, starts, synapses = index[4:]
+        if 0 <= spike < count and 0 <= (spikes[spike] & CELL_MASK) - first_cell < cell_count:
+            row = group * cell_count + (spikes[spike] & CELL_MASK) - first_cell
+            first, end = starts[row], min(starts[row + 1], starts[row] + SYNAPSES_AHEAD)
+            if not state_too:
+                for at in range(3 * first, 3 * end, 16):
+                    prefetch(synapses, at)
+            # A source's synapses are neighbours, and a target's are scattered.
+            for entry in range(first, end if state_too else first, 4 if presynaptic else 1):
+                prefetch(tables[0], synapses[3 * entry] * (1 if plain else tables[1]))
 
     @inlined
     def walk(scratch: int, moment: tuple, headers: Longs, index: tuple, tables: tuple, own: tuple) -> None:
         control, step, key, ring, blame = moment
         since, until, group_count, groups, first_cell, cell_count, starts, synapses = index
-        arriving, state, state_stride = advance(ring[0], ring[1]), tables[0], tables[1]
+        arriving, zero = advance(ring[0], ring[1]), 0.0
         for group in range(group_count):
             emitted, time = timing_of(groups, group, step)
             for block in range(headers[BLOCKS] if since <= emitted <= until else 0):
                 spikes, count = spikes_of(headers, block, emitted)
                 repeats = 0
-                for spike in range(min(count, SYNAPSES_AHEAD)):
-                    if 0 <= (spikes[spike] & CELL_MASK) - first_cell < cell_count:
-                        row = group * cell_count + (spikes[spike] & CELL_MASK) - first_cell
-                        for at in range(3 * starts[row], 3 * min(starts[row + 1], starts[row] + 64), 16):
-                            prefetch(synapses, at)
-                for spike in range(count):
+                for spike in range(-2 if count else 0, count):
+                    fetch(index, group, spikes, spike + 2, count, tables, False)
+                    fetch(index, group, spikes, spike + 1, count, tables, True)
+                    if spike < 0:
+                        continue
                     repeats = repeats + 1 if spike and spikes[spike] == spikes[spike - 1] else 0
                     cell = spikes[spike] & CELL_MASK
                     if not first_cell <= cell < first_cell + cell_count:
                         continue
                     row = group * cell_count + cell - first_cell
-                    first, end = starts[row], starts[row + 1]
-                    for entry in range(first, min(first + SYNAPSES_AHEAD, end)):
-                        prefetch(state, synapses[3 * entry] * state_stride)
-                    for entry in range(first, end):
-                        prefetch(state, synapses[3 * min(entry + SYNAPSES_AHEAD, end - 1)] * state_stride)
+                    for entry in range(starts[row], starts[row + 1]):
                         passed = meet(tables, advance(synapses, 3 * entry), cell, repeats, time, key)
                         if presynaptic:
                             arriving[synapses[3 * entry + 1]] += passed
-                        if passed - passed != 0.0:
-                            control[FAULT] = blame
+                        zero += passed - passed
                     if paired:
                         for trace in range(own[0][2 * row], own[0][2 * row + 1]):
                             add_to_trace(own, trace, time)
+        if zero != 0.0:
+            control[FAULT] = blame
 
-    return Kernel(plastic_function(walk), f"{rule}_{'before' if presynaptic else 'after'}", (rule, presynaptic))
+    name = f"{rule}_{'before' if presynaptic else 'after'}{'_plain' * plain}"
+    return Kernel(plastic_function(walk), name, (rule, presynaptic))

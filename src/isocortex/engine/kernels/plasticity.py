@@ -106,6 +106,18 @@ def _potentiate(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) 
 
 
 @inlined
+def _depress_linearly(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> float:
+    """The same where each exponent is 0 or 1, which makes the change a straight line in the weight."""
+    s[0] = min(max(s[0] + (p[6] + p[7] * s[0]) * trace, p[2]), p[3])
+    return s[0]
+
+
+@inlined
+def _potentiate_linearly(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> None:
+    s[0] = min(max(s[0] + (p[4] + p[5] * s[0]) * trace, p[2]), p[3])
+
+
+@inlined
 def _balance_before(s: Doubles, p: Doubles, trace: float, key: int, total: Doubles) -> float:
     """Vogels et al. (2011)."""
     s[0] = _bounded(s[0] + p[4] * (trace - p[5]), p)
@@ -158,12 +170,14 @@ def own_rule(enter: Callable) -> Rule:
 _USE = ("weight", "last", "u")
 _RESOURCES = ("U", "recovery", "unfacilitation")
 _PAIRS = ("pre_decay", "post_decay", "w_min", "w_max")
+_LINES = ("low", "high", "rise", "rise_slope", "fall", "fall_slope")
 
 RULES = {
     "bernoulli": Rule(_bernoulli, _ignore, ("weight",), ("p",)),
     "tsodyks": Rule(_tsodyks, _ignore, (*_USE, "active", "inactive"), (*_RESOURCES, "inactivation")),
     "quantal": Rule(_quantal, _ignore, (*_USE, "empty"), (*_RESOURCES, "n")),
     "stdp": Rule(_depress, _potentiate, ("weight",), (*_PAIRS, "A_plus", "A_minus", "mu_plus", "mu_minus"), True),
+    "linear_stdp": Rule(_depress_linearly, _potentiate_linearly, ("weight",), (*_PAIRS[:2], *_LINES), True),
     "vogels": Rule(_balance_before, _balance_after, ("weight",), (*_PAIRS, "eta", "depression"), True),
     "compensatory": Rule(_compensate, _note_post, ("weight", "last_post"), ("window", "rate", "target", "w_max")),
     "binding": Rule(

@@ -32,7 +32,8 @@ FEWEST_SLOTS, MOST_SLOTS = 64, 1024
 # From this share of all pairs, a bit for each pair is smaller and faster than a list.
 LEAST_BIT_DENSITY = 1 / 32
 BITS_AT_ONCE = 1 << 20
-DECAY_TABLE_STEPS = 1 << 14
+# After this many time constants a trace is far below the rounding of any weight.
+FADED, LONGEST_DECAY_TABLE = 50, 1 << 20
 
 
 class Block(NamedTuple):
@@ -279,7 +280,9 @@ def _index(op: Plastic, side: Side, chosen: np.ndarray, other: Traces | None) ->
 
 @functools.lru_cache(16)
 def _decay_table(rate: float) -> np.ndarray:
-    return np.exp(-rate * np.arange(DECAY_TABLE_STEPS))
+    """Ends at zero. A very slow decay has none."""
+    steps = FADED / rate
+    return np.append(np.exp(-rate * np.arange(steps)), 0.0) if steps < LONGEST_DECAY_TABLE else np.empty(0)
 
 
 def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], block: Block | None) -> dict[str, Any]:
@@ -348,7 +351,8 @@ def _plastic(
             if op.traces:
                 pair = places[own], places[other]
                 words |= _trace_words(side, op.traces[own], op.traces[other], pair, None if presynaptic else block)
-            kernel, cost = plastic_kernel(op.rule, presynaptic), 10 + 3e-3 * len(chosen)
+            plain = len(op.parameters) == 1 and bool(words["table_size"])
+            kernel, cost = plastic_kernel(op.rule, presynaptic, plain), 10 + 3e-3 * len(chosen)
             layout.add(
                 stage, kernel, "Learning", cost, layout.neuron_dtype, lane=block.lane, headers=headers[own], **words
             )
