@@ -25,8 +25,8 @@ TITLES = {"brian2": "Brian2", "annarchy": "ANNarchy", "nest": "NEST"}
 THREAD_COUNTS = 1, 2
 # Each peer's default threads and precision, chosen on two cores. --tune tries the other thread count.
 FASTEST = {
-    "brian2": {model: (2 if model in ("coba_hh", "brunel", "microcircuit") else 1, "float32") for model in MODELS},
-    "annarchy": {model: (2 if model in ("coba_hh", "brunel") else 1, "float32") for model in MODELS},
+    "brian2": {model: (2 if model in ("coba", "coba_hh", "brunel") else 1, "float32") for model in MODELS},
+    "annarchy": {model: (2 if model == "coba_hh" else 1, "float32") for model in MODELS},
     "nest": dict.fromkeys(MODELS, (2, "float64")),
 }
 DURATION = 1000.0

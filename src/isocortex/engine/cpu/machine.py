@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from isocortex.engine.cpu.schedule import schedule, useful_threads
+from isocortex.engine.cpu.splits import SplitTables
 from isocortex.engine.cpu.team import Team
 from isocortex.engine.kernels.control import CLOCK, FAULT, PAUSE, STOP
 from isocortex.engine.machine import Machine
@@ -32,6 +33,7 @@ class CpuMachine(Machine):
     def __init__(self, program: Program, arguments: np.ndarray, relocated: np.ndarray, threads: int) -> None:
         super().__init__(program)
         self._most_threads, self._kept = threads, dict[Any, Any]()
+        self._splits = SplitTables(program.splits, self.workspace)
         self._arguments = arguments + relocated * self.workspace.ctypes.data
         self._tasks = [task for stage in program.stages for task in stage]
         sizes = np.array([len(task.words) for task in self._tasks], np.int64)
@@ -50,7 +52,11 @@ class CpuMachine(Machine):
         return Team(tables, self._calls, self.control, self.program.scratch_words)
 
     def present(self, part: np.ndarray) -> np.ndarray:
-        return part
+        return self._splits.join(part)
+
+    def restart(self, seed: int) -> None:
+        self._splits.claim_all()
+        super().restart(seed)
 
     def lend(self, key: Any, array: np.ndarray, used: int | None = None) -> int:
         self._kept[key] = array
@@ -66,9 +72,11 @@ class CpuMachine(Machine):
         recording.bind(self.words[self.program.links[op].shared :])
 
     def step(self) -> None:
+        self._splits.share_out()
         self.team.run(1)
 
     def advance(self, most: int) -> None:
+        self._splits.share_out()
         if not self._timed and self._steps_taken >= STEPS_BEFORE_TIMING:
             self._rebalance(min(most, TIMED_STEPS))
         elif self._together.size > 1 and self._until_trial <= 0 and most > 2 * self._steps_in(TRIAL_SECONDS):

@@ -1,5 +1,6 @@
 """Where each value lies in a machine's workspace, and the kernel calls that make up a step."""
 
+import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ LINE_WORDS = 8
 # Kernels load whole groups of lanes, so they read a little past the end of an array.
 OVERRUN_BYTES = 512
 MOST_WORDS = 2**31 - 1
+READ_AHEAD_BYTES, MOST_BYTES_SET_APART = 2048, 16 << 20
 
 
 class At(int):
@@ -64,6 +66,17 @@ class Place(NamedTuple):
     stride: int = WORD_BYTES
 
 
+class Split(NamedTuple):
+    """A table of which some threads keep their part, a choice along the middle axis, in a copy of their own."""
+
+    offset: int
+    shape: tuple[int, int, int]
+    dtype: np.dtype
+    parts: list[slice | np.ndarray]
+    # In bytes, from the table to each part's copy.
+    shifts: list[int]
+
+
 class Layout:
     """Positions count 64-bit words. The sums of level L are stage 2L, and its operations are stage 2L + 1."""
 
@@ -77,6 +90,7 @@ class Layout:
         self.gathers: defaultdict[int, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
         # Further places that hold a float64 variable, which tasks keep equal to it.
         self.copies: list[tuple[Variable, At]] = []
+        self.splits: dict[int, Split] = {}
         self.scratch_words = 0
         self.place(np.array([ONE]))
 
@@ -86,6 +100,20 @@ class Layout:
         if self.size > MOST_WORDS:
             raise TooLargeError("The model's changing values exceed the limit of 16 GiB.")
         return start
+
+    def set_apart(self, offset: int, shape: tuple[int, int, int], dtype: np.dtype, parts: list) -> list[int]:
+        """How far to shift the table for each thread's part of it.
+
+        A core reads ahead of its own part, and would take the next one's memory from it at every step. With large
+        parts that hardly matters, so they stay where they are.
+        """
+        size = math.prod(shape) * dtype.itemsize
+        if len(parts) < 2 or size * (len(parts) - 1) > MOST_BYTES_SET_APART:
+            return [0] * len(parts)
+        if offset not in self.splits:
+            copies = [at(self.reserve((size + READ_AHEAD_BYTES) // WORD_BYTES + 1)) - offset for _ in parts[1:]]
+            self.splits[offset] = Split(offset, shape, dtype, parts[1:], copies)
+        return [0, *self.splits[offset].shifts]
 
     def place(self, elements: np.ndarray) -> None:
         self.position[elements] = self.reserve(len(elements)) + np.arange(len(elements))

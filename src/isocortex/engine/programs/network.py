@@ -20,7 +20,7 @@ from isocortex.engine.kernels.receptors import PARTS
 from isocortex.engine.kernels.spike_log import NOTES, fetch_notes
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.plan import Op, Variable
-from isocortex.engine.programs.layout import CONTROL, WORD_BYTES, At, Layout, Place, at
+from isocortex.engine.programs.layout import CONTROL, READ_AHEAD_BYTES, WORD_BYTES, At, Layout, Place, at
 from isocortex.engine.programs.pathways import (
     Block,
     Inbox,
@@ -94,6 +94,7 @@ class Network:
         self.layout, self.blamed, self.dtype = layout, blamed, layout.neuron_dtype
         self._traffic: defaultdict[Emitter, Traffic] = defaultdict(Traffic)
         self.wiring: dict[Emitter, Wiring] = {}
+        self._shifts: dict[Variable, dict[Block, int]] = {}
         emitters = [op for op in ops if isinstance(op, Emitter)]
         # These draw their source's spikes themselves, whether or not the source also logs them.
         static = [op for op in ops if isinstance(op, Synapses)]
@@ -152,7 +153,7 @@ class Network:
             loads[lanes] += costs[op] / count
 
     def _reserve(self, count: int, dtype: np.dtype) -> At:
-        return at(self.layout.reserve(-(-count * dtype.itemsize // WORD_BYTES)))
+        return at(self.layout.reserve((count * dtype.itemsize + READ_AHEAD_BYTES) // WORD_BYTES + 1))
 
     def _place(self, variables: list[Variable], dtype: np.dtype) -> None:
         """As rows of one table."""
@@ -161,6 +162,11 @@ class Network:
             start = self._reserve(len(variables) * stride, dtype)
             for row, variable in enumerate(variables):
                 self.layout.places[variable] = Place(start + row * stride * dtype.itemsize, dtype, dtype.itemsize)
+
+    def _set_apart(self, op: Cells, offset: int, rows: int, dtype: np.dtype) -> dict[Block, int]:
+        blocks = self._traffic[op].own_blocks
+        parts = [slice(block.first, block.end) for block in blocks]
+        return dict(zip(blocks, self.layout.set_apart(offset, (rows, padded(op.size), 1), dtype, parts), strict=True))
 
     def _offset(self, variable: Variable) -> At:
         return At(self.layout.places[variable].offset)
@@ -179,15 +185,18 @@ class Network:
             else:
                 receptors = kernels.input_count(op.model.parts)
                 self._place(list(op.state), self.dtype)
+                shifts = self._set_apart(op, self._offset(op.state[0]), len(op.state), self.dtype)
+                self._shifts |= dict.fromkeys(op.state, shifts)
                 self._place([op.coefficients], self.dtype)
             slots = max((slots_needed(p, p in self._folded) for p in traffic.incoming), default=1)
             shape = receptors, slots, padded(op.size)
             # A card adds spikes in no fixed order, which cannot change a sum of float32 weights in float64.
             dtype = np.dtype(np.float64) if self.layout.on_card else self.dtype
             if slots == 1 and not self.layout.on_card and (rows := _receiving_rows(op)):
-                inbox = Inbox(self._offset(op.state[0]), shape, self.dtype, rows)
+                inbox = Inbox(self._offset(op.state[0]), shape, self.dtype, shifts, rows)
             else:
-                inbox = Inbox(self._reserve(int(np.prod(shape)), dtype), shape, dtype)
+                ring = self._reserve(int(np.prod(shape)), dtype)
+                inbox = Inbox(ring, shape, dtype, self._set_apart(op, ring, receptors * slots, dtype))
         depth = self._depths[op]
         notes = max(FEWEST_NOTES, 1 << (depth + 1).bit_length())
         note_words = 16 if notes <= MOST_LONG_NOTES else 2
@@ -198,6 +207,9 @@ class Network:
 
     def add_sample(self, op: Sample, stage: int) -> None:
         place = self.layout.places[op.state]
+        offsets = op.cells * place.stride
+        for block, shift in self._shifts.get(op.state, {}).items():
+            offsets[(op.cells >= block.first) & (op.cells < block.end)] += shift
         self.layout.add(
             stage,
             kernels.sample,
@@ -205,7 +217,7 @@ class Network:
             10 + 0.5 * len(op.cells) / op.period,
             place.dtype,
             values=At(place.offset),
-            places=(op.cells * (place.stride // np.dtype(place.dtype).itemsize)).astype(np.int32),
+            places=(offsets // np.dtype(place.dtype).itemsize).astype(np.int32),
             out=at(self.layout.of(op.output)),
             count=len(op.cells),
             period=op.period,
@@ -285,7 +297,7 @@ class Network:
     def _add_cells(self, op: Cells, stage: int, block: Block, header: int, inputs: list[int]) -> None:
         inbox = self.wiring[op].inbox
         assert inbox is not None
-        words = self._common(op, block, header) | inbox.words(0)
+        words = self._common(op, block, header) | inbox.words(0, block)
         words |= {"has_currents": len(inputs), "currents": at(inputs[0] if inputs else 0), "blame": len(self.blamed)}
         if isinstance(op.model, OwnCell):
             kernel, count = kernels.own_cells, op.model.input_count
@@ -295,7 +307,10 @@ class Network:
         else:
             kernel = kernels.cells_kernel(*op.model)
             words["has_ring"] = int(not inbox.is_state)
-            words |= {"state": self._offset(op.state[0]), "coefficients": self._offset(op.coefficients)}
+            words |= {
+                "state": At(self._offset(op.state[0]) + self._shifts[op.state[0]][block]),
+                "coefficients": self._offset(op.coefficients),
+            }
         self.layout.add(stage, kernel, "Neurons", 10 + block.size * _nanoseconds(op), self.dtype, **words)
 
     def _add_poisson(self, op: Any, stage: int, block: Block, header: int, into: Any) -> None:
@@ -305,7 +320,7 @@ class Network:
         if into is not None:
             inbox = self.wiring[into.target].inbox
             assert inbox is not None
-            words |= inbox.words(into.receptor) | {
+            words |= inbox.words(into.receptor, block) | {
                 "folded": 1,
                 "delay": into.shortest,
                 "first_weighted": into.first_source,

@@ -3,7 +3,7 @@
 import functools
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,8 @@ class Inbox(NamedTuple):
     offset: At
     shape: tuple[int, int, int]
     dtype: np.dtype
+    # How far, in bytes, each block has the input from `offset`.
+    shifts: Mapping[Block, int]
     # If given, there is no ring: input is added to these rows of the cells' state once they have been stepped.
     state_rows: tuple[int, ...] = ()
 
@@ -65,11 +67,11 @@ class Inbox(NamedTuple):
     def is_state(self) -> bool:
         return bool(self.state_rows)
 
-    def words(self, receptor: int) -> dict[str, Any]:
+    def words(self, receptor: int, block: Block) -> dict[str, Any]:
         _, slots, stride = self.shape
         receptor = self.state_rows[receptor] if self.state_rows else receptor
         return {
-            "ring": At(self.offset + receptor * slots * stride * self.dtype.itemsize),
+            "ring": At(self.offset + self.shifts[block] + receptor * slots * stride * self.dtype.itemsize),
             "slots": slots,
             "stride": stride,
         }
@@ -208,7 +210,7 @@ def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block],
             row_words=own.shape[1] // 8,
             weights=op.weights,
             first=block.first,
-            **inbox.words(op.receptor),
+            **inbox.words(op.receptor, block),
         )
     return True
 
@@ -245,7 +247,7 @@ def _rows(
                     weights=weights,
                     weights_vary=int(len(op.weights) > 1),
                     delays_vary=int(op.longest > op.shortest),
-                    **inbox.words(op.receptor),
+                    **inbox.words(op.receptor, block),
                 )
 
 
@@ -254,9 +256,10 @@ def _shared_kernel(
     op: SharedKernel, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: tuple[At, At], blame: int
 ) -> None:
     shape = np.array([*op.kernel.shape, op.source_width, *op.target_shape, *op.strides, *op.padding], np.int32)
-    words = {"headers": headers[0], "lag": op.delay, "since": op.since, "until": op.until, **inbox.words(op.receptor)}
+    words: dict[str, Any] = {"headers": headers[0], "lag": op.delay, "since": op.since, "until": op.until}
     for block in blocks:
         cost = 10 + 1e-3 * block.size * op.kernel[..., 0].size
+        words |= inbox.words(op.receptor, block)
         words |= {"lane": block.lane, "kernel": op.kernel, "shape": shape, "first": block.first, "end": block.end}
         layout.add(stage, deliver_kernel, "Synapses", cost, layout.neuron_dtype, **words)
 
@@ -312,12 +315,14 @@ def _trace_words(side: Side, own: Traces, other: Traces, places: tuple[At, At], 
 def _plastic(
     op: Plastic, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: tuple[At, At], blame: int
 ) -> None:
-    words = inbox.words(op.receptor) | {
+    offset, width = layout.places[op.state].offset, op.state.size // len(op.sources)
+    choices = [np.flatnonzero((op.targets >= block.first) & (op.targets < block.end)) for block in blocks]
+    shifts = layout.set_apart(offset, (1, len(op.sources), width), np.dtype(np.float64), choices)
+    words = {
         "control": CONTROL,
         "since": op.since,
         "until": op.until,
-        "state": At(layout.places[op.state].offset),
-        "state_stride": op.state.size // len(op.sources),
+        "state_stride": width,
         "parameters": op.parameters,
         "parameter_stride": op.parameters.shape[1] * (len(op.parameters) > 1),
         "totals": At(0 if op.totals is None else layout.places[op.totals].offset),
@@ -343,8 +348,8 @@ def _plastic(
     # Postsynaptic spikes go first: they belong to the same moment as the presynaptic ones, or an earlier one.
     sides = {presynaptic: op.side(presynaptic) for presynaptic in ((True,) if op.echo is None else (False, True))}
     places = [At(layout.places[side.values].offset) for side in op.traces]
-    for block in blocks:
-        chosen = np.flatnonzero((op.targets >= block.first) & (op.targets < block.end))
+    for block, chosen, shift in zip(blocks, choices, shifts, strict=True):
+        words |= inbox.words(op.receptor, block) | {"state": At(offset + shift)}
         for presynaptic, side in sides.items() if len(chosen) else ():
             own, other = (0, 1) if presynaptic else (1, 0)
             words |= _index(op, side, chosen, op.traces[other] if op.traces else None)

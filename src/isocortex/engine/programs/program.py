@@ -91,6 +91,7 @@ class Program(abc.ABC):
 
         self.stages = [layout.stages[stage] for stage in sorted(layout.stages)]
         self.scratch_words, self.copies = layout.scratch_words, layout.copies
+        self.splits = [layout.splits[offset] for offset in sorted(layout.splits)]
         self._first, self._position, self._places = system.first, layout.position, layout.places
         self._is_sum = system.is_sum
         require_memory(2 * layout.size * WORD_BYTES, "This model's state")
