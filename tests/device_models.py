@@ -21,10 +21,6 @@ from isocortex.engine.cuda.machine import CudaMachine
 from isocortex.errors import DivergedError
 from isocortex.nengo import Simulator
 
-nengo.rc["progress"]["progress_bar"] = "False"
-nengo.rc["decoder_cache"]["enabled"] = "False"
-# Logs then fill, so that runs must pause for them.
-CudaMachine.log_room = 8
 RANDOM_TYPES = nengo.PoissonSpiking(nengo.LIFRate()), nengo.StochasticSpiking(nengo.Tanh())
 
 
@@ -264,6 +260,9 @@ def compare(model, dtype):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    nengo.rc["progress"]["progress_bar"] = nengo.rc["decoder_cache"]["enabled"] = "False"
+    # Logs then fill, so that runs must pause for them.
+    CudaMachine.log_room = 8
     for name in sys.argv[1:]:
         for dtype in TOLERANCES:
             compare(globals()[name], dtype)
