@@ -111,7 +111,7 @@ def test_standard_cell_follows_nest(case, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize("case", RESET_IN_A_STEP)
+@pytest.mark.parametrize("case", [*RESET_IN_A_STEP, "hh"])
 def test_spikes_lie_within_a_step_of_nests(case, dtype):
     ours, theirs = standard(isocortex, case, dtype=dtype), standard_in_nest(case)
     assert list(map(len, ours[1])) == list(map(len, theirs[1]))
