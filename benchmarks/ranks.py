@@ -8,16 +8,16 @@ import ctypes
 import gc
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 from networks import ensemble_arrays, gated_memories
 from pynn_models import print_header, print_row
+
+from isocortex.cli.launch import find_mpiexec
 
 NEF_MODELS = {"arrays": (ensemble_arrays, 20, 512), "memories": (gated_memories, 20, 512)}
 MODELS = "microcircuit", "brunel", "unconnected", *NEF_MODELS
@@ -82,8 +82,7 @@ def measure(name):
 
 
 def on_ranks(count, name):
-    mpiexec = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    command = [mpiexec, "-n", str(count), sys.executable, __file__, name, "--measure"]
+    command = [find_mpiexec(), "-n", str(count), sys.executable, __file__, name, "--measure"]
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     return json.loads(
         subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1]

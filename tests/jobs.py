@@ -2,13 +2,14 @@
 
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+from isocortex.cli.launch import find_mpiexec
+
 HERE = Path(__file__).parent
-MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+MPIEXEC = find_mpiexec()
 LIMIT_SECONDS = 400
 
 
@@ -24,6 +25,15 @@ def outcomes(ranks, module, folder, *names):
     done = launch(ranks, __file__, module, folder, *names)
     assert done.returncode == 0, done.stderr
     return [pickle.loads((folder / f"outcome-{rank}").read_bytes()) for rank in range(ranks)]
+
+
+def outcomes_by_count(module, root, *names):
+    """The outcomes of one, two and four ranks, in that order, each in a folder of `root` named by its count."""
+    found = {}
+    for ranks in (1, 2, 4):
+        (folder := root / str(ranks)).mkdir()
+        found[ranks] = outcomes(ranks, module, folder, *names)
+    return found
 
 
 if __name__ == "__main__":

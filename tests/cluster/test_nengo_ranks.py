@@ -1,22 +1,13 @@
 import numpy as np
 import pytest
-from jobs import outcomes
+from jobs import outcomes, outcomes_by_count
 
 SAME_FOR_ANY_COUNT = "random_networks", "spiking", "node_effects", "save", "saved_model"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("jobs")
-
-
-@pytest.fixture(scope="module")
 def results(root):
-    found = {}
-    for ranks in (1, 2, 4):
-        (folder := root / str(ranks)).mkdir()
-        found[ranks] = outcomes(ranks, "nengo_jobs", folder, *SAME_FOR_ANY_COUNT, "share_built", "unseeded", "resume")
-    return found
+    return outcomes_by_count("nengo_jobs", root, *SAME_FOR_ANY_COUNT, "share_built", "unseeded", "resume")
 
 
 def assert_close(found, expected, tolerance=1e-9):

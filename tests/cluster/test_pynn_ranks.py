@@ -1,22 +1,13 @@
 import pytest
-from jobs import outcomes
+from jobs import outcomes, outcomes_by_count
 
 SAME_FOR_ANY_COUNT = "connectors", "balanced", "every_kind", "changes", "files", "refusals", "save"
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return tmp_path_factory.mktemp("jobs")
-
-
-@pytest.fixture(scope="module")
 def results(root):
     """By number of ranks, rank and script. The four ranks resume what one, two and four saved."""
-    found = {}
-    for ranks in (1, 2, 4):
-        (folder := root / str(ranks)).mkdir()
-        found[ranks] = outcomes(ranks, "pynn_jobs", folder, *SAME_FOR_ANY_COUNT, "unseeded", "resume")
-    return found
+    return outcomes_by_count("pynn_jobs", root, *SAME_FOR_ANY_COUNT, "unseeded", "resume")
 
 
 @pytest.mark.parametrize("script", SAME_FOR_ANY_COUNT)
