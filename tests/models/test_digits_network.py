@@ -2,14 +2,15 @@ import nengo
 import numpy as np
 
 from isocortex.files.datasets import load_sample_digits
-from isocortex.models.digits.backprop import forward
-from isocortex.models.digits.layers import load_layers
+from isocortex.models.convnet.backprop import forward
+from isocortex.models.convnet.layers import load_layers
 from isocortex.models.digits.network import PRESENTATION, DigitNetwork
 from isocortex.models.digits.preparation import prepare_arrays
+from isocortex.models.digits.weights import SHIPPED_WEIGHTS
 
 
 def test_spikes_on_the_reference_simulator_follow_the_trained_rates():
-    layers, image = load_layers(), prepare_arrays(load_sample_digits(4)[0])[3] / 255
+    layers, image = load_layers(SHIPPED_WEIGHTS), prepare_arrays(load_sample_digits(4)[0])[3] / 255
     network = DigitNetwork(layers, image)
     assert all(ensemble.neuron_type.spiking for ensemble in network.all_ensembles)
     with nengo.Simulator(network, progress_bar=False) as simulator:

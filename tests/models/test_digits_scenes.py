@@ -7,10 +7,11 @@ from scipy import ndimage
 
 from isocortex.errors import FileError
 from isocortex.files.idx import read_idx
-from isocortex.models.digits.backprop import forward
+from isocortex.models.convnet.backprop import forward
+from isocortex.models.convnet.layers import load_layers
 from isocortex.models.digits.framing import bounds, resized
-from isocortex.models.digits.layers import load_layers
 from isocortex.models.digits.preparation import prepare_file
+from isocortex.models.digits.weights import SHIPPED_WEIGHTS
 
 SHAPE = 240, 320
 Y, X = np.indices(SHAPE) / 320
@@ -125,7 +126,7 @@ def saved(levels, path):
 
 def read_in_rates(paths):
     prepared = np.concatenate([prepare_file(path) for path in paths])
-    return forward(load_layers(), prepared / np.float32(255))[1][-1].argmax(axis=1)
+    return forward(load_layers(SHIPPED_WEIGHTS), prepared / np.float32(255))[1][-1].argmax(axis=1)
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,9 @@
 import nengo
 import numpy as np
 
+from isocortex.models.convnet.layers import Layer
+from isocortex.models.convnet.transforms import transform_of
 from isocortex.models.digits.framing import SIDE
-from isocortex.models.digits.layers import STRIDE, Layer
 
 FULL_RATE = 800.0  # Hz, for an activity of 1
 SYNAPSE = 0.005  # seconds
@@ -25,21 +26,13 @@ class DigitNetwork(nengo.Network):
             for index, layer in enumerate(hidden):
                 # Pixels are steady and lie between 0 and 1. Later layers get spikes, already in Hz.
                 scale, synapse = (FULL_RATE, None) if index == 0 else (1, SYNAPSE)
-                transform, shape = _transform(scale * layer.weights, shape)
+                transform, shape = transform_of(layer, scale, shape)
                 neurons = _neurons(FULL_RATE * np.broadcast_to(layer.bias, shape).ravel(), f"layer {index + 1}")
                 nengo.Connection(source, neurons, transform=transform, synapse=synapse)
                 source = neurons
             total = nengo.Node(size_in=len(readout.bias), label="scores")
             nengo.Connection(source, total, transform=readout.weights.T / FULL_RATE, synapse=None)
             self.scores = nengo.Probe(total, synapse=READOUT_SYNAPSE)
-
-
-def _transform(weights: np.ndarray, shape: tuple[int, ...]) -> tuple[nengo.transforms.Transform, tuple[int, ...]]:
-    """The transform for these weights on an input of this shape, and the shape of its output."""
-    if weights.ndim == 2:
-        return nengo.Dense(weights.T.shape, init=weights.T), weights.shape[1:]
-    convolution = nengo.Convolution(weights.shape[-1], shape, weights.shape[:2], (STRIDE, STRIDE), init=weights)
-    return convolution, convolution.output_shape.shape
 
 
 def _neurons(bias: np.ndarray, label: str) -> nengo.ensemble.Neurons:

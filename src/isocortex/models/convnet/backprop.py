@@ -1,9 +1,9 @@
-"""The digit network with firing rates in place of spikes, and its gradients."""
+"""A network with firing rates in place of spikes, and its gradients."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from isocortex.models.digits.layers import STRIDE, Layer
+from isocortex.models.convnet.layers import Layer
 
 
 def forward(
@@ -14,7 +14,7 @@ def forward(
     `noise` disturbs the hidden layers, so that training finds weights that tolerate the noise of spikes.
     """
     inputs, outputs = [], []
-    activity = images[..., np.newaxis]
+    activity = images.reshape(*images.shape[:3], -1)
     for layer in layers:
         rows = _patches(activity, layer) if layer.is_convolution else activity.reshape(len(activity), -1)
         inputs.append(rows.reshape(-1, rows.shape[-1]))
@@ -22,7 +22,9 @@ def forward(
         if layer is not layers[-1]:
             if noise is not None:
                 activity += noise.random(activity.shape, np.float32) * 0.5 - 0.25
-            np.maximum(activity, 0, out=activity)
+            activity *= activity > layer.threshold
+            if layer.saturation:
+                activity /= 1 + layer.saturation * activity
         outputs.append(activity)
     return inputs, outputs
 
@@ -43,6 +45,8 @@ def gradients(
             error = error @ _matrix(layer).T
             error = _overlaid(error, layer, outputs[index].shape, below.shape) if layer.is_convolution else error
             error = (error.reshape(below.shape) + activity_cost / below.size) * (below > 0)
+            if saturation := layers[index - 1].saturation:
+                error *= np.square(1 - saturation * below)
     return found[::-1]
 
 
@@ -51,7 +55,9 @@ def _matrix(layer: Layer) -> np.ndarray:
 
 
 def _patches(activity: np.ndarray, layer: Layer) -> np.ndarray:
-    windows = sliding_window_view(activity, layer.weights.shape[:3], axis=(1, 2, 3))[:, ::STRIDE, ::STRIDE]
+    windows = sliding_window_view(activity, layer.weights.shape[:3], axis=(1, 2, 3))[
+        :, :: layer.stride, :: layer.stride
+    ]
     return windows.reshape(*windows.shape[:3], -1)
 
 
@@ -61,6 +67,6 @@ def _overlaid(patches: np.ndarray, layer: Layer, above: tuple[int, ...], below: 
     height, width = layer.weights.shape[:2]
     total = np.zeros(below, patches.dtype)
     for row, column in np.ndindex(*above[1:3]):
-        top, left = STRIDE * row, STRIDE * column
+        top, left = layer.stride * row, layer.stride * column
         total[:, top : top + height, left : left + width] += patches[:, row, column]
     return total

@@ -1,0 +1,1 @@
+"""Small convolutional networks: trained on firing rates, and then run in spikes."""
