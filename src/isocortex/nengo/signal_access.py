@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from nengo.builder import Signal
 
+from isocortex.engine.kernels.control import WATCHED
 from isocortex.engine.plan import Variable
 from isocortex.engine.simulation import Simulation
 from isocortex.errors import StateError
@@ -70,6 +71,8 @@ class Signals(Mapping):
 
     def push(self) -> None:
         """Take up changes made through arrays that are not the engine's memory."""
+        if self._live or self._mirrors:
+            self._simulation.machine.control[WATCHED] = 1
         for variable, values, given in self._mirrors:
             if not np.array_equal(values, given):
                 self._simulation.machine.view(variable)[...] = given[...] = values

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isocortex.engine.programs.layout import ANY_LANE, Task
+from isocortex.engine.programs.layout import ANY_LANE, DEALT, Task
 
 # What it costs to hand work to another core and fetch the results back.
 HANDOVER_NANOSECONDS = 350
 LEAST_NANOSECONDS_PER_THREAD = 2500
+FEWEST_DEALT, DEALT_TOGETHER = 16, 2
 
 
 class Meeting(NamedTuple):
@@ -46,14 +47,18 @@ def schedule(stages: Sequence[Sequence[Task]], costs: np.ndarray, threads: int) 
 
 
 def _owners(costs: np.ndarray, lanes: np.ndarray, threads: int) -> np.ndarray:
-    bound = lanes != ANY_LANE
-    total, free = costs.sum(), np.where(bound, 0.0, costs)
+    # Neighbours rest and wake together, so they are dealt out in turn, which keeps the shares even at all times.
+    dealt = lanes == DEALT
+    dealt &= dealt.sum() >= FEWEST_DEALT * threads
+    bound = lanes > ANY_LANE
+    total, free = costs[~dealt].sum(), np.where(bound | dealt, 0.0, costs)
     middles = total - free.sum() + np.cumsum(free) - free / 2
     owners = np.where(bound, lanes % threads, np.minimum(middles * threads // max(total, 1), threads - 1)).astype(int)
+    owners[dealt] = np.arange(dealt.sum()) // DEALT_TOGETHER % threads
     if lanes.max() > 0:
         return owners
     longest = np.bincount(owners, costs).max()
-    return owners if longest + HANDOVER_NANOSECONDS < total else np.zeros_like(owners)
+    return owners if longest + HANDOVER_NANOSECONDS < costs.sum() else np.zeros_like(owners)
 
 
 def _meet(tables: list[list[int | Meeting]], was_shared: bool, is_shared: bool) -> None:

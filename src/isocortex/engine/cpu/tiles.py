@@ -5,10 +5,20 @@ from typing import Any
 import numpy as np
 
 from isocortex.engine.kernels.neurons import MODELS
-from isocortex.engine.kernels.populations import population_kernel, scratch_values
+from isocortex.engine.kernels.populations import LOWEST_VOLTAGE, RESTING_MODELS, population_kernel, scratch_values
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.passes.fuse import PART
-from isocortex.engine.programs.layout import CONTROL, WORD_BYTES, At, Layout, aligned, aligned_zeros, at
+from isocortex.engine.programs.layout import (
+    ANY_LANE,
+    CONTROL,
+    DEALT,
+    WORD_BYTES,
+    At,
+    Layout,
+    aligned,
+    aligned_zeros,
+    at,
+)
 from isocortex.engine.programs.populations import Group, Member, alike
 
 LARGEST_SIDE_BY_SIDE = 512
@@ -16,6 +26,9 @@ LARGEST_SIDE_BY_SIDE = 512
 FEWEST_DECODED_BY_ACTIVITY = 6
 # What a tile of its own costs a population, counted in rows of neurons.
 TILE_OVERHEAD_ROWS = 6
+MOST_RESTING_DIMENSIONS = 16
+# Far more than the relative error of a current in float32.
+ROUNDING = 1e-4
 
 
 class Tiles(Group):
@@ -70,6 +83,30 @@ class Tiles(Group):
             streams[0], streams[1] = self.members[block].op.neurons.stream, first_neuron + np.arange(WIDTH)
         return streams
 
+    def _limits(self, encoders: np.ndarray) -> np.ndarray | None:
+        """What bounds the currents of each lane, as [block, bound, lane], if anything can silence all its neurons.
+
+        Only the sign of a neuron's current above its lowest voltage matters, so each is scaled to a common size.
+        """
+        first = self.members[0]
+        if self.neurons.model not in RESTING_MODELS or first.currents is not None or first.op.shows_state:
+            return None
+        lowest, weights = self.neurons.parameters[LOWEST_VOLTAGE], encoders[:, :, 1:]
+        if not (-np.inf < lowest < 1 and 0 < self.dimensions <= MOST_RESTING_DIMENSIONS):
+            return None
+        if not ((weights.max(axis=1) <= 0) | (weights.min(axis=1) >= 0)).any():
+            return None
+        sizes = np.abs(weights).sum(axis=2, keepdims=True)
+        # A neuron with no encoders, as padding has, counts only if its bias is above its lowest voltage.
+        deaf, excess = sizes == 0, encoders[:, :, :1] - lowest
+        sizes[deaf] = 1
+        biases = np.where(deaf, np.where(excess > 0, np.inf, -np.inf), excess / sizes).max(axis=1)
+        scaled = weights / sizes
+        least, most = np.where(deaf, 1, scaled).min(axis=1), np.where(deaf, -1, scaled).max(axis=1)
+        extremes = np.stack([least - ROUNDING, most + ROUNDING], axis=2).reshape(self.blocks, -1, WIDTH)
+        slack = ROUNDING * ((np.abs(encoders[:, :, :1]) + abs(lowest)) / sizes).max(axis=1)
+        return aligned(np.concatenate([biases + slack, extremes], axis=1), self.dtype)
+
     def add_tasks(self) -> None:
         layout, members, level = self.layout, self.members, self.members[0].level
         inputs, positions = self._reserve(self.dimensions)
@@ -83,7 +120,9 @@ class Tiles(Group):
         nanoseconds = (MODELS[model].nanoseconds + 0.03 * self.dimensions + 0.02 * self.decoded_count) * (
             self.dtype.itemsize / 4
         )
+        limits = self._limits(encoders)
         shared: dict[str, Any] = {
+            "can_rest": int(limits is not None),
             "control": CONTROL,
             "parameters": aligned(np.repeat(self.neurons.parameters, WIDTH), self.dtype),
             "state_stride": self.length,
@@ -109,6 +148,9 @@ class Tiles(Group):
                     "Neurons",
                     20 + nanoseconds * length,
                     self.dtype,
+                    lane=ANY_LANE if limits is None else DEALT,
+                    limits=0 if limits is None else limits[block],
+                    resting=0 if limits is None else at(layout.reserve(1)),
                     streams=self._streams(block, first),
                     state=At(self.state + block * self.state_bytes + first * self.dtype.itemsize),
                     length=length,

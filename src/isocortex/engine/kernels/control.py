@@ -4,7 +4,8 @@ from isocortex.engine.native.kernel import Kernel
 from isocortex.engine.native.lanes import Longs, advance, call, inlined, longs_at, observe, pause, publish, ticks
 
 # A machine's control words. The clock has a cache line to itself, since it alone changes every step.
-SEED, FAULT, STOP, PAUSE, LAST_STEP, CLOCK, CONTROL_WORDS = 0, 1, 2, 3, 4, 16, 32
+# While WATCHED is set, Python may read or write the state of neurons, so none may be skipped.
+SEED, FAULT, STOP, PAUSE, LAST_STEP, WATCHED, CLOCK, CONTROL_WORDS = 0, 1, 2, 3, 4, 5, 16, 32
 # The step up to which spikes have been sent to other ranks.
 LAST_SHARED = CLOCK + 1
 # Faults. A positive one is the number of the operation that gave a non-finite value, counted from 1.

@@ -2,12 +2,13 @@
 
 A tile is rows of sixteen neurons. Either the lanes are sixteen small populations side by side, which
 needs no padding and no sum across lanes, or the whole tile is one population.
+A tile of LIF neurons that inhibition holds at rest is skipped, which changes no spike.
 """
 
 import functools
 
 from isocortex.engine.kernels.active import WORD, add_narrow, append_positions, nonzero_bits, store_up_to
-from isocortex.engine.kernels.control import SEED
+from isocortex.engine.kernels.control import SEED, WATCHED
 from isocortex.engine.kernels.elementary import first_draw, step_key, without_negligible
 from isocortex.engine.kernels.neurons import MODELS
 from isocortex.engine.native.kernel import Kernel
@@ -20,15 +21,20 @@ from isocortex.engine.native.lanes import (
     Words,
     advance,
     as_ints,
+    bits,
     inlined,
     like,
     load,
     load_each,
     load_first,
+    maximum,
     store,
     store_each,
     total,
 )
+
+RESTING_MODELS = "lif", "lif_short_step"
+LOWEST_VOLTAGE = MODELS["lif"].parameters.index("min_voltage")
 
 
 def scratch_values(rows: int, dimensions: int) -> int:
@@ -64,6 +70,25 @@ def _decode_active(outputs: Reals, length: int, decoders: Reals, decoded: Double
         store_up_to(decoded, first, even + odd, count - first)
 
 
+@inlined
+def _is_held_down(limits: Reals, values: Reals, dimensions: int) -> bool:
+    """Whether these encoded values surely drive every neuron of the tile below its lowest voltage."""
+    highest = load(limits, 0)
+    for dimension in range(dimensions):
+        value, at = load(values, dimension * WIDTH), (2 * dimension + 1) * WIDTH
+        highest += maximum(value * load(limits, at), value * load(limits, at + WIDTH))
+    return bits(highest < 0.0) == (1 << WIDTH) - 1
+
+
+@inlined
+def _is_at_rest(state: Reals, state_stride: int, length: int, parameters: Reals) -> bool:
+    """For LIF neurons: whether all are at their lowest voltage, and none is refractory."""
+    restless, lowest_voltage = 0, load(parameters, LOWEST_VOLTAGE * WIDTH)
+    for at in range(0, length, WIDTH):
+        restless |= bits(load(state, at) != lowest_voltage) | bits(load(state, at + state_stride) > 0.0)
+    return restless == 0
+
+
 @functools.cache
 def population_kernel(model: str) -> Kernel:
     neuron = MODELS[model].step
@@ -91,10 +116,17 @@ def population_kernel(model: str) -> Kernel:
         by_activity: int,  # decoders are in panels, and only active neurons are visited
         decoders: Reals,
         decoded: Doubles,
+        can_rest: int,
+        limits: Reals,  # per lane, over its neurons: the highest bias, then each dimension's extreme encoders
+        resting: Longs,
     ) -> None:
         for dimension in range(dimensions):
             value = load(inputs, dimension * stride) if stride else like(inputs[dimension], inputs)
             store(scratch, dimension * WIDTH, without_negligible(like(value, scratch)))
+        held_down = can_rest and not control[WATCHED] and _is_held_down(limits, scratch, dimensions)
+        if held_down and resting[0]:
+            # Nothing would change, and the last step left zeros in the outputs.
+            return
         outputs = advance(scratch, dimensions * WIDTH)
         constants = load_each(parameters, 0, WIDTH, parameter_count)
         key = step_key(like(control[SEED], streams), load(streams, 0), step)
@@ -128,6 +160,8 @@ def population_kernel(model: str) -> Kernel:
                 store(outputs, at, output)
                 index += index_step
 
+        if can_rest:
+            resting[0] = held_down and _is_at_rest(state, state_stride, length, parameters)
         if has_outputs:
             for at in range(0, size, WIDTH):
                 store_up_to(neuron_outputs, at, load(outputs, at), size - at)

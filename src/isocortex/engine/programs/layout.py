@@ -25,7 +25,7 @@ class At(int):
 
 
 CONTROL = At(0)
-ANY_LANE = -1
+ANY_LANE, DEALT = -1, -2
 
 
 def at(position: int) -> At:
@@ -55,6 +55,7 @@ class Task(NamedTuple):
     nanoseconds: float
     kind: str
     # Tasks of one lane run in order on one thread, and lane 0 on the calling one. With ANY_LANE, any thread will do.
+    # So it will with DEALT, which marks tasks whose cost comes and goes.
     lane: int
 
 
