@@ -44,6 +44,13 @@ def test_checkpoint_format_1(expected):
     assert sim.data[network.probe] == pytest.approx(expected, abs=1e-6)
 
 
+def test_built_model_format_2():
+    """It holds a constant 3, and a node labelled "f" that takes it."""
+    with load_model(FORMATS / "built-model-2.npz", functions={"f": lambda t, x: x * t}) as model:
+        model.run(0.002)
+    assert model.data["y"].ravel() == pytest.approx([0.003, 0.006])
+
+
 def test_built_model_format_1(expected):
     with load_model(FORMATS / "built-model-1.npz", dtype="float64") as model:
         model.run(0.06)

@@ -102,8 +102,8 @@ def test_learned_weights_are_kept(tmp_path):
 def test_python_code_is_refused(tmp_path):
     network = squarer(0.0)
     with network:
-        nengo.Node(lambda t, x: x, size_in=1, label="world")
-    with pytest.raises(StateError, match="world"), Simulator(network) as sim:
+        nengo.Node(lambda t, x: x, size_in=1)
+    with pytest.raises(StateError, match="Python code, which runs in <Node"), Simulator(network) as sim:
         sim.save_model(tmp_path / "model.npz")
 
 
@@ -112,3 +112,23 @@ def test_a_checkpoint_is_not_a_model(tmp_path):
         sim.save_checkpoint(tmp_path / "run.npz")
     with pytest.raises(FileError, match="holds a checkpoint"):
         load_model(tmp_path / "run.npz")
+
+
+def test_a_labelled_node_in_a_loop_is_given_its_function_again(tmp_path):
+    def plant(t, x):
+        return 0.5 - x
+
+    with nengo.Network(seed=0) as network:
+        node, ensemble = nengo.Node(plant, size_in=1, label="plant"), nengo.Ensemble(60, 1)
+        nengo.Connection(node, ensemble)
+        nengo.Connection(ensemble, node, synapse=0.02)
+        probe = nengo.Probe(node, label="y")
+    with Simulator(network) as sim:
+        sim.save_model(tmp_path / "model.npz")
+        sim.run(0.1)
+    with load_model(tmp_path / "model.npz", functions={"plant": plant}) as model:
+        model.run(0.1)
+    assert np.array_equal(model.data["y"], sim.data[probe])
+    for functions in (None, {"plant": 1}, {"plant": plant, "other": plant}):
+        with pytest.raises(OptionError, match="a function for each of \\['plant'\\]"):
+            load_model(tmp_path / "model.npz", functions=functions)

@@ -15,10 +15,10 @@ from isocortex.errors import FileError
 from isocortex.files.archive import read_archive, write_archive
 from isocortex.files.nested import Packer, unpack
 
-KIND, VERSION = "built model", 1
+KIND, VERSION = "built model", 2
 STORED = (
     *(Plan, parts.Term, parts.Filter, parts.Neurons, parts.Windowed, parts.Product, parts.MatrixVector),
-    *(parts.Outer, parts.Noise, parts.Feed, parts.Record, Missing),
+    *(parts.Outer, parts.Noise, parts.Feed, parts.Record, parts.Call, Missing),
 )
 
 

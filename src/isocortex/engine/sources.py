@@ -72,11 +72,11 @@ class Given(Stateless):
 
 @dataclass
 class Missing(Stateless):
-    """Stands where an input has yet to be given."""
+    """Stands where an input or a function has yet to be given."""
 
     name: str
 
-    def __call__(self, seed: int) -> Self:
+    def __call__(self, seed: int) -> Any:
         return self
 
     def block(self, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,9 @@
 """Built models on disk, which run by their labels without the network that made them."""
 
+import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import nengo
@@ -10,7 +11,7 @@ import numpy as np
 from nengo import dists, processes
 
 from isocortex.engine.devices import program_class
-from isocortex.engine.plan import Call, Feed, Plan, Record, Variable
+from isocortex.engine.plan import Call, Feed, Op, Plan, Record, Variable
 from isocortex.engine.plan_file import read_plan, write_plan
 from isocortex.engine.simulation import Simulation, precision
 from isocortex.engine.sources import Given, Missing, with_feeds
@@ -18,6 +19,7 @@ from isocortex.errors import OptionError, StateError
 from isocortex.nengo.building.model import collection_paused
 from isocortex.nengo.identity import object_names
 from isocortex.nengo.lowering import sources
+from isocortex.nengo.lowering.routines import NodeFunction
 from isocortex.nengo.lowering.signals import Lowering
 from isocortex.nengo.running import Running
 from isocortex.settings import thread_count
@@ -74,14 +76,26 @@ def save_model(
     # The code of a labelled input is left behind, and its values must be given when the model runs.
     in_python = {op.name.partition("/")[0] for op in plan.ops if isinstance(op, Call)}
     replaced = {names[node]: label for node, label in nodes.items() if names[node] in in_python}
+    # So is the function of a labelled node that takes input.
+    others = _unique(obj for obj in names if isinstance(obj, nengo.Node) and obj.size_in)
+    labels = {names[node]: label for node, label in others.items()}
+    slots: dict[Op, Op] = {}
+    for op in plan.ops:
+        if (
+            isinstance(op, Call)
+            and isinstance(op.start, NodeFunction)
+            and (name := op.name.partition("/")[0]) in labels
+        ):
+            slots[op] = dataclasses.replace(op, start=Missing(labels[name]))
+            in_python.discard(name)
     if unsaved := in_python - replaced.keys():
         culprits = [str(obj) for obj, name in names.items() if name in unsaved] or sorted(unsaved)
         raise StateError(
             f"A saved model cannot hold Python code, which runs in {', '.join(culprits)}. "
-            "An input node may have code if it has a label of its own; its values are then given at run time."
+            "A node may have a function if it has a label of its own; its values or function are then given anew."
         )
     plan, _ = with_feeds(plan, [(inputs[label], Missing(repr(label)), label) for label in replaced.values()])
-    plan.ops = [op for op in plan.ops if not isinstance(op, Call)]
+    plan.ops = [slots.get(op, op) for op in plan.ops if op in slots or not isinstance(op, Call)]
     probes = _unique(records)
     positions = {op: position for position, op in enumerate(plan.ops)}
     contents = {
@@ -100,10 +114,20 @@ def load_model(path: str | os.PathLike[str], **options: Any) -> "SavedModel":
         return SavedModel(**read_plan(path, _makers()) | options)
 
 
+def _fill_in(plan: Plan, functions: Mapping[str, Callable]) -> None:
+    """A saved call has its node's label in the place of its code."""
+    calls = {op.start.name: op for op in plan.ops if isinstance(op, Call) and isinstance(op.start, Missing)}
+    if calls.keys() != functions.keys() or not all(map(callable, functions.values())):
+        raise OptionError(f"`functions` must give a function for each of {list(calls)}, and for nothing else.")
+    for label, call in calls.items():
+        call.start = NodeFunction(functions[label], takes_time=True)
+
+
 class SavedModel(Running):
     """Runs as a `Simulator` does, with labels in place of nodes and probes.
 
     An input is a constant, an array with one row per step, or a function of time. It holds until replaced or reset.
+    `functions` gives, by label, the function of each Python node that takes input.
     """
 
     def __init__(
@@ -113,6 +137,7 @@ class SavedModel(Running):
         probes: dict[str, int],
         seed: int,
         *,
+        functions: Mapping[str, Callable] | None = None,
         device: str = "cpu",
         threads: int | None = None,
         dtype: Any = np.float32,
@@ -120,6 +145,7 @@ class SavedModel(Running):
         progress_bar: Any = True,
     ) -> None:
         self.progress_bar, self.seed, self._inputs = progress_bar, seed, inputs
+        _fill_in(plan, functions or {})
         records: dict[str, Any] = {label: plan.ops[position] for label, position in probes.items()}
         fed = {op.output for op in plan.ops if isinstance(op, Feed)}
         constants = {label: v for label, v in inputs.items() if not v.summed and v not in fed}
