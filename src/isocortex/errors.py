@@ -13,6 +13,10 @@ class OptionError(IsocortexError, ValueError):
     """An option or environment variable has an impossible value."""
 
 
+class TaskError(IsocortexError, ValueError):
+    """A task or an instruction for a model is malformed."""
+
+
 class StateError(IsocortexError, ValueError):
     """A simulation holds something that cannot be saved or reached."""
 

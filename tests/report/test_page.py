@@ -9,8 +9,9 @@ import pytest
 from isocortex.errors import FileError, OptionError
 from isocortex.report import journal as limits
 from isocortex.report import plots
+from isocortex.report.destination import checked_destination
 from isocortex.report.journal import Journal, Outcome, Probe, Summary
-from isocortex.report.page import checked_destination, write_page
+from isocortex.report.page import write_page
 from isocortex.report.pictures import VALUES, picture_of
 
 OUTCOME = Outcome("script.py", [], 0, None, 1.0)

@@ -5,12 +5,16 @@ import sys
 import typer
 
 from isocortex.cli.recognize import recognize
+from isocortex.cli.reproduce import reproduce
 from isocortex.cli.run import RUN_SETTINGS, run
+from isocortex.cli.spaun import spaun
 from isocortex.errors import IsocortexError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings=RUN_SETTINGS)(run)
 app.command()(recognize)
+app.command()(spaun)
+app.command()(reproduce)
 
 
 @app.callback()

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from isocortex.cli.options import Threads
 from isocortex.settings import thread_count
 
 SAMPLE_COUNT = 10
@@ -20,9 +21,7 @@ def recognize(
         typer.Argument(metavar="IMAGE", help="PNG or JPEG files of one digit each, or IDX files of many."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of file, index and digit.")] = False,
-    threads: Annotated[
-        int | None, typer.Option(help="The most threads to use. Default: ISOCORTEX_THREADS, or one per core.")
-    ] = None,
+    threads: Threads = None,
 ) -> None:
     """Read handwritten digits with spiking neurons.
 

@@ -13,8 +13,9 @@ from isocortex.cli.host import Host, note
 from isocortex.cli.launch import become_job
 from isocortex.errors import FileError, OptionError
 from isocortex.ranks import world
+from isocortex.report.destination import checked_destination
 from isocortex.report.journal import Journal
-from isocortex.report.page import checked_destination, write_page
+from isocortex.report.page import write_page
 from isocortex.settings import thread_count
 
 # Options that we do not know belong to the script.

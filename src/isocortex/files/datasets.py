@@ -12,6 +12,11 @@ from isocortex.errors import FileError
 from isocortex.files.idx import read_idx, read_idx_images
 
 
+def local_copy(folder: str, name: str) -> Path | None:
+    root = os.environ.get("ISOCORTEX_DATA")
+    return Path(root, folder, name) if root and Path(root, folder, name).is_file() else None
+
+
 @dataclass(frozen=True)
 class DataFile:
     folder: str
@@ -21,7 +26,7 @@ class DataFile:
 
     def fetch(self) -> Path:
         """The local path of the file. Only downloads are checksummed: a user's copy may be compressed differently."""
-        if (root := os.environ.get("ISOCORTEX_DATA")) and (local := Path(root, self.folder, self.name)).is_file():
+        if local := local_copy(self.folder, self.name):
             return local
         url, cache = self.base_url + self.name, pooch.os_cache("isocortex") / "data" / self.folder
         try:

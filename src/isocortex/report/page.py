@@ -2,14 +2,11 @@
 
 import base64
 import html
-import os
 import shlex
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from isocortex.errors import FileError, OptionError
 from isocortex.files.atomic import replacing
 from isocortex.report.journal import Journal, Outcome, Probe, Summary
 
@@ -35,22 +32,6 @@ th, td { text-align: left; padding: .12rem 1rem .12rem 0 }
 .bars div { height: .8rem; background: #3b6fb6 }
 figure { margin: 1.4rem 0; break-inside: avoid } img { width: 100% }
 </style>"""
-
-
-def checked_destination(path: Path, script: Path) -> Path:
-    """Find out before a long run that its report cannot be written. The result survives a change of directory."""
-    try:
-        target = Path(os.path.realpath(path))
-        if target.exists() and target.samefile(script):
-            raise OptionError(f"The report would overwrite the script {script}.")
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise OptionError(f"The report's name must end in .html, which {path} does not.")
-        if os.path.lexists(target) and not (target.is_file() and os.access(target, os.W_OK)):
-            raise FileError(f"Cannot write {path}: it exists and is not a writable file.")
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise FileError(f"Cannot write {path}: {error.strerror}.") from error
-    return target
 
 
 def write_page(path: Path, outcome: Outcome, journal: Journal) -> None:

@@ -1,0 +1,26 @@
+"""Spaun's brain areas, and the job of each."""
+
+AREAS = {
+    "V1": "edges and brightness",
+    "V2": "strokes and textures",
+    "V4": "shapes",
+    "IT": "symbols and classes of object",
+    "AIT": "encoding of items",
+    "PPC": "position in a list",
+    "DLPFC": "working memory",
+    "VLPFC": "transformation and comparison",
+    "aPFC": "instructions",
+    "ACC": "task, stage and timing",
+    "OFC": "reward evaluation",
+    "vStr": "learned values",
+    "Str": "action selection: striatum",
+    "STN": "action selection: subthalamic nucleus",
+    "GPe": "action selection: external pallidum",
+    "GPi": "action selection: internal pallidum",
+    "thalamus": "routing of the chosen action",
+    "PFC": "decoding of the answer",
+    "SMA": "timing of a movement",
+    "PM": "the path to draw",
+    "M1": "joint torques",
+    "cerebellum": "adaptation to forces",
+}

@@ -1,0 +1,1 @@
+"""Spaun's network, area by area."""

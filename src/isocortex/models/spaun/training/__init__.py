@@ -1,0 +1,1 @@
+"""Offline training of Spaun's visual weights: `python -m isocortex.models.spaun.training`."""
