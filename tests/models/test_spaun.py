@@ -151,7 +151,7 @@ def test_the_command_repeats_the_api_spike_for_spike(spaun, tmp_path):
         (["A3[4]?", "--seed", "-1"], "seed must be"),
         (["A3[4]?", "--lesion", "DLFPC"], "Did you mean DLPFC?"),
         (["A3[4]?", "--lesion", "M1=30%"], "such as DLPFC=0.3"),
-        (["A3[4]?", "--force-field", "nan"], "at most 2"),
+        (["A3[4]?", "--force-field", "nan"], "at most 1"),
         (["A3[4]?", "--replay", "absent/page.html"], "Cannot write"),
     ],
     ids=range(9),

@@ -20,7 +20,7 @@ def spaun(
     instruction: Annotated[
         list[str] | None, typer.Option(help="A rule such as 'on 4 write 2' or 'step 1 is recall'. May be repeated.")
     ] = None,
-    force_field: Annotated[float, typer.Option(help="Push the hand sideways, with a strength from -2 to 2.")] = 0.0,
+    force_field: Annotated[float, typer.Option(help="Push the hand sideways, with a strength from -1 to 1.")] = 0.0,
     lesion: Annotated[
         list[str] | None,
         typer.Option(metavar="AREA[=SHARE]", help="Silence an area, or a share of it. May be repeated."),

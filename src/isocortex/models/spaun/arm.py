@@ -14,6 +14,8 @@ CENTRE, HALF_HEIGHT = (-0.3, 2.5), 0.3
 RESTING_WRIST = 3.0
 # The sideways force, per unit of the hand's speed, of a force field of strength 1.
 FIELD = 45.0
+# In radians a second. Writing needs a tenth of it; it keeps the arm of a damaged brain from spinning without bound.
+TOP_SPEED = 50.0
 
 
 def _couplings() -> np.ndarray:
@@ -79,6 +81,8 @@ class Arm:
         va += scale * (iaa * ta + iab * tb + iac * tc)
         vb += scale * (iab * ta + ibb * tb + ibc * tc)
         vc += scale * (iac * ta + ibc * tb + icc * tc)
+        if (fastest := max(abs(va), abs(vb), abs(vc))) > TOP_SPEED:
+            va, vb, vc = (speed * TOP_SPEED / fastest for speed in (va, vb, vc))
         a, b, c = a + dt * va, b + dt * vb, c + dt * vc
         self.angles, self.speeds = (a, b, c), (va, vb, vc)
 

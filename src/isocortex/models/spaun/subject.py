@@ -21,7 +21,7 @@ from isocortex.models.spaun.world import World
 from isocortex.progress import Bar
 from isocortex.settings import thread_count
 
-STRONGEST_FIELD = 2.0
+STRONGEST_FIELD = 1.0
 
 
 class Spaun:
