@@ -143,7 +143,7 @@ def test_simulators_are_not_kept_alive(script):
         ("", "script.py --dtype int8", "--dtype must be"),
         ("", "script.py --time nan", "--time must be"),
         ("", "script.py --time -1", "--time must be"),
-        ("", "script.py --report script.py", "overwrite the script"),
+        ("", "script.py --report script.py", "overwrite the input"),
         ("", "script.py --report other.py", "must end in .html"),
         ("", "script.py --report missing/out.html", "Cannot write"),
         ("model = 1", "script.py --time 2", "nothing to run"),

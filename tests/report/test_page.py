@@ -86,7 +86,7 @@ def test_destinations_are_checked_and_left_untouched(tmp_path):
     script.touch()
     assert checked_destination(tmp_path / "out.html", script) and list(tmp_path.iterdir()) == [script]
     (tmp_path / "link.html").symlink_to(script)
-    with pytest.raises(OptionError, match="overwrite the script"):
+    with pytest.raises(OptionError, match="overwrite the input"):
         checked_destination(tmp_path / "link.html", script)
     (tmp_path / "folder.html").mkdir()
     with pytest.raises(FileError, match="not a writable file"):

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from isocortex.cli.anomaly import anomaly
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
 from isocortex.cli.run import RUN_SETTINGS, run
@@ -14,6 +15,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command(context_settings=RUN_SETTINGS)(run)
 app.command()(recognize)
 app.command()(spaun)
+app.command()(anomaly)
 app.command()(reproduce)
 
 

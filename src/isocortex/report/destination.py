@@ -1,4 +1,4 @@
-"""Where a page will be written."""
+"""Where a page, a plot or a state will be written."""
 
 import os
 import tempfile
@@ -7,14 +7,14 @@ from pathlib import Path
 from isocortex.errors import FileError, OptionError
 
 
-def checked_destination(path: Path, script: Path | None = None) -> Path:
-    """Find out before a long run that its page cannot be written. The result survives a change of directory."""
+def checked_destination(path: Path, source: Path | None = None, suffixes: tuple = (".html", ".htm")) -> Path:
+    """Find out before a long run that its output cannot be written. The result survives a change of directory."""
     try:
         target = Path(os.path.realpath(path))
-        if script and target.exists() and target.samefile(script):
-            raise OptionError(f"The report would overwrite the script {script}.")
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise OptionError(f"A page's name must end in .html, which {path} does not.")
+        if source and source.exists() and target.exists() and target.samefile(source):
+            raise OptionError(f"Writing {path} would overwrite the input {source}.")
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise OptionError(f"The name of {path} must end in {' or '.join(suffixes)}.")
         if os.path.lexists(target) and not (target.is_file() and os.access(target, os.W_OK)):
             raise FileError(f"Cannot write {path}: it exists and is not a writable file.")
         tempfile.TemporaryFile(dir=target.parent).close()

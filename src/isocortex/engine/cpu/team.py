@@ -19,7 +19,7 @@ SCRATCH_MARGIN = 1024
 
 
 @functools.cache
-def _system() -> np.ndarray:
+def system_functions() -> np.ndarray:
     """How a thread waits, and how the leader lets go of Python."""
     python = ctypes.pythonapi.PyEval_SaveThread, ctypes.pythonapi.PyEval_RestoreThread
     return np.array([*waiting_functions(), *map(function_address, python)], np.int64)
@@ -43,7 +43,7 @@ class Team:
         self._scratch = [aligned_zeros(scratch_words + SCRATCH_MARGIN, np.int64) for _ in tables]
         self._lead = functools.partial(
             ctypes.PYFUNCTYPE(*SIGNATURE)(control.lead.address()),
-            self._keep([control_words.ctypes.data, self._words.ctypes.data, _system().ctypes.data]),
+            self._keep([control_words.ctypes.data, self._words.ctypes.data, system_functions().ctypes.data]),
         )
         self._leader_scratch = self._scratch[0].ctypes.data
         self._process = 0
@@ -56,13 +56,13 @@ class Team:
     def _barrier(self, thread: int, meeting: Meeting) -> list[int]:
         return [
             control.barrier.address(),
-            self._keep([self._words.ctypes.data, _system().ctypes.data, thread, *meeting]),
+            self._keep([self._words.ctypes.data, system_functions().ctypes.data, thread, *meeting]),
         ]
 
     def _start(self) -> None:
         """Threads do not survive a fork, so each process starts its own."""
         self._process, self._wanted = os.getpid(), threading.Event()
-        arguments = np.array([self._words.ctypes.data, _system().ctypes.data], np.int64)
+        arguments = np.array([self._words.ctypes.data, system_functions().ctypes.data], np.int64)
         for thread in range(1, self.size):
             work = control.follow.address(), arguments, thread, self._scratch[thread], self._words, self._wanted
             threading.Thread(target=_follow, args=(*work, self._kept), name="isocortex", daemon=True).start()

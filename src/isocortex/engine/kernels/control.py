@@ -53,13 +53,18 @@ def _walk(own: Longs, step: int, scratch: int, timed: int) -> None:
             call(table[2 * entry], table[2 * entry + 1], step, scratch)
 
 
-@Kernel
-def barrier(step: int, scratch: int, team: Longs, system: Longs, thread: int, first: int, last: int) -> None:
+@inlined
+def meet(team: Longs, system: Longs, thread: int, first: int, last: int) -> None:
     """Announce this thread's arrival, then wait for threads `first` to `last`."""
     arrivals = team[(thread + 1) * LINE + ARRIVALS] + 1
     publish(team, (thread + 1) * LINE + ARRIVALS, arrivals)
     for other in range(first, last + 1):
         _wait(team, (other + 1) * LINE + ARRIVALS, arrivals, system, False)
+
+
+@Kernel
+def barrier(step: int, scratch: int, team: Longs, system: Longs, thread: int, first: int, last: int) -> None:
+    meet(team, system, thread, first, last)
 
 
 @Kernel

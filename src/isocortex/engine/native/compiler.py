@@ -63,23 +63,37 @@ def parameter_types(function: Callable, dtype: np.dtype) -> list[types.Type]:
 def _type(annotation: Any, dtype: np.dtype) -> types.Type:
     if annotation in (int, float):
         return types.int64 if annotation is int else types.float64
+    if issubclass(annotation, tuple):
+        return types.BaseTuple.from_types(
+            [_type(kind, dtype) for kind in annotation.__annotations__.values()], annotation
+        )
     return types.CPointer(numba.from_dtype(dtype if annotation is lanes.Reals else lanes.ELEMENTS[annotation]))
 
 
 def unpacker(kinds: list[types.Type], as_intrinsic: Callable) -> Any:
-    """An intrinsic that gives a kernel's parameters: the step, the scratch area, then one word of the block each."""
+    """An intrinsic that gives a kernel's parameters: the step, the scratch area, then one word of the block each.
+
+    The word of a named tuple is the address of a block of its own.
+    """
     result = types.Tuple(kinds)
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
         block, *words = values
         words += [builder.load(builder.gep(block, [lowering.I64(index)])) for index in range(len(kinds) - 2)]
-        fields = [
-            lowering.as_pointer(builder, w, context.get_value_type(kind))
-            if isinstance(kind, types.CPointer)
-            else builder.bitcast(w, context.get_value_type(kind))
-            for w, kind in zip(words, kinds, strict=True)
-        ]
-        return context.make_tuple(builder, result, fields)
+        return from_words(context, builder, result, words)
+
+    def from_words(context: Any, builder: ir.IRBuilder, whole: Any, words: list[ir.Value]) -> ir.Value:
+        fields = []
+        for word, kind in zip(words, whole, strict=True):
+            if isinstance(kind, types.BaseTuple):
+                block = builder.inttoptr(word, lowering.I64.as_pointer())
+                inner = [builder.load(builder.gep(block, [lowering.I64(index)])) for index in range(len(kind))]
+                fields.append(from_words(context, builder, kind, inner))
+            elif isinstance(kind, types.CPointer):
+                fields.append(lowering.as_pointer(builder, word, context.get_value_type(kind)))
+            else:
+                fields.append(builder.bitcast(word, context.get_value_type(kind)))
+        return context.make_tuple(builder, whole, fields)
 
     @as_intrinsic
     def unpack(typing_context: Any, arguments: Any, step: Any, scratch: Any) -> Any:

@@ -48,6 +48,9 @@ class KernelBase:
 class Kernel(KernelBase):
     """For the CPU: a function `(step, scratch, ...)`."""
 
+    # Patterns for any source that the code depends on besides the engine's.
+    sources: tuple[str, ...] = ()
+
     @functools.cache  # noqa: B019
     def address(self, dtype: Any = np.float64) -> int:
         """Where the code is, loading or compiling it first if need be."""
@@ -99,7 +102,9 @@ def _load(kernel: Kernel, dtype: np.dtype) -> int:
 
         return compile_kernel(kernel.function, dtype, symbol, _target())
 
-    code = cached_code(symbol, (_processor(), llvm.get_process_triple(), llvmlite.__version__), compiled)
+    code = cached_code(
+        symbol, (_processor(), llvm.get_process_triple(), llvmlite.__version__), compiled, kernel.sources
+    )
     _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
     _linker().finalize_object()
     return _linker().get_function_address(symbol)

@@ -48,7 +48,20 @@ class Words(Pointer):
     """uint32 values."""
 
 
-ELEMENTS: dict[type, Any] = {Doubles: np.float64, Longs: np.int64, Ints: np.int32, Words: np.uint32}
+class Floats(Pointer):
+    """float32 values."""
+
+
+class Shorts(Pointer):
+    """int16 values."""
+
+
+class Bytes(Pointer):
+    """uint8 values."""
+
+
+ELEMENTS: dict[type, Any] = {Doubles: np.float64, Floats: np.float32, Longs: np.int64, Ints: np.int32}
+ELEMENTS |= {Words: np.uint32, Shorts: np.int16, Bytes: np.uint8}
 
 
 def advance(pointer: Any, count: int) -> Any:

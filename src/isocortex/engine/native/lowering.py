@@ -91,6 +91,13 @@ class Site:
     def lanes(self, index: int, wanted: LanesType) -> ir.Value:
         return self.convert(self.values[index], self.kinds[index], wanted)
 
+    def compare(self, symbol: str, kind: LanesType, first: ir.Value, second: ir.Value) -> ir.Value:
+        if isinstance(kind.dtype, types.Integer):
+            return (self.builder.icmp_signed if kind.dtype.signed else self.builder.icmp_unsigned)(
+                symbol, first, second
+            )
+        return (self.builder.fcmp_unordered if symbol == "!=" else self.builder.fcmp_ordered)(symbol, first, second)
+
     def place(self, offset: ir.Value | None = None) -> ir.Value:
         """The address named by the first two arguments, as a pointer to lanes."""
         start = self.integer(1) if offset is None else self.builder.add(self.integer(1), offset)
@@ -165,15 +172,14 @@ def comparison(function: Any, symbol: str) -> None:
     @word(function, lambda *kinds: first_lanes_type(*kinds) and MASK, EITHER_SIDE)
     def generate(site: Site) -> ir.Value:
         kind: Any = first_lanes_type(*site.kinds)
-        compare = site.builder.fcmp_unordered if symbol == "!=" else site.builder.fcmp_ordered
-        return compare(symbol, site.lanes(0, kind), site.lanes(1, kind))
+        return site.compare(symbol, kind, site.lanes(0, kind), site.lanes(1, kind))
 
 
 def extreme(function: Any, symbol: str) -> None:
     @word(function, first_lanes_type)
     def generate(site: Site) -> ir.Value:
         first, second = site.lanes(0, site.result), site.lanes(1, site.result)
-        return site.builder.select(site.builder.fcmp_ordered(symbol, first, second), first, second)
+        return site.builder.select(site.compare(symbol, site.result, first, second), first, second)
 
 
 def elementwise(function: Any, name: str) -> None:
@@ -337,10 +343,11 @@ def _total(site: Site) -> ir.Value:
     if site.is_single:
         return site.values[0]
     value, half = site.values[0], WIDTH // 2
+    add = site.builder.add if isinstance(site.result, types.Integer) else site.builder.fadd
     while half:
         low, high = (ir.Constant(ir.VectorType(I32, half), list(range(at, at + half))) for at in (0, half))
         halves = (site.builder.shuffle_vector(value, value, chosen) for chosen in (low, high))
-        value, half = site.builder.fadd(*halves), half // 2
+        value, half = add(*halves), half // 2
     return site.builder.extract_element(value, I32(0))
 
 

@@ -1,0 +1,106 @@
+"""Call kernels whose one argument is a named tuple of arrays and numbers, on one thread or as a team."""
+
+import ctypes
+import functools
+import struct
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isocortex.engine.cpu.team import system_functions
+from isocortex.engine.kernels.control import LINE, meet
+from isocortex.engine.native.kernel import SIGNATURE, Kernel
+from isocortex.engine.native.lanes import ELEMENTS, Longs, inlined
+
+
+class HtmKernel(Kernel):
+    """A function `(count, address, record)`."""
+
+    sources = (f"../{Path(__file__).parent.parent.name}/kernels/*.py",)
+
+    @functools.cached_property
+    def callable(self) -> Callable[[int, int, int], None]:
+        return ctypes.CFUNCTYPE(*SIGNATURE)(self.address())
+
+
+class Block:
+    """A named tuple as words in memory. It keeps the arrays alive."""
+
+    def __init__(self, record: Any) -> None:
+        self.record, self._inner, words = record, [], []
+        for (name, kind), value in zip(type(record).__annotations__.items(), record, strict=True):
+            if kind in ELEMENTS:
+                if value.dtype != ELEMENTS[kind] or not value.flags.c_contiguous:
+                    raise TypeError(f"{name} must be a contiguous array of {ELEMENTS[kind].__name__}.")
+                value = value.ctypes.data
+            elif kind is float:
+                value = struct.unpack("q", struct.pack("d", value))[0]
+            elif kind is not int:
+                self._inner.append(Block(value))
+                value = self._inner[-1].address
+            words.append(value)
+        self._words = np.array(words, np.int64)
+        self.address = self._words.ctypes.data
+
+
+class Call:
+    """A kernel with its record. `run(count)` lets go of the GIL."""
+
+    def __init__(self, kernel: HtmKernel, record: Any) -> None:
+        self._block = Block(record)
+        self.record, self._argument = record, np.array([self._block.address], np.int64)
+        self.run = functools.partial(kernel.callable, self._argument.ctypes.data)
+
+    def __call__(self, count: int, option: int = 0) -> None:
+        self.run(count, option)
+
+
+class Member(NamedTuple):
+    """One thread of a team."""
+
+    number: int
+    members: int
+    words: Longs
+    system: Longs
+
+
+def team_of(size: int) -> list[Member]:
+    words: Any = np.zeros((size + 1) * LINE, np.int64)
+    system: Any = system_functions()
+    return [Member(number, size, words, system) for number in range(size)]
+
+
+@inlined
+def wait_for_all(member: Member) -> None:
+    if member.members > 1:
+        meet(member.words, member.system, member.number, 0, member.members - 1)
+
+
+def run_together(calls: Sequence[Call], count: int, option: int = 0) -> None:
+    """Each call has a thread. They wait for each other, so none may be left out, even by Ctrl-C."""
+    if len(calls) == 1:
+        calls[0](count, option)
+        return
+    start = threading.Barrier(len(calls) + 1)
+
+    def work(call: Call) -> None:
+        try:
+            start.wait()
+        except threading.BrokenBarrierError:
+            return
+        call(count, option)
+
+    threads = [threading.Thread(target=work, args=(call,), name="isocortex") for call in calls]
+    try:
+        for thread in threads:
+            thread.start()
+        start.wait()
+    except BaseException:
+        start.abort()
+        raise
+    finally:
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()

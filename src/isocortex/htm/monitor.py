@@ -1,0 +1,54 @@
+"""Detectors for the value columns of one table, saved together."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from isocortex.errors import OptionError
+from isocortex.htm.detector import Detection, Detector
+from isocortex.htm.saving import Model
+from isocortex.settings import thread_count
+
+FEWEST_SHARED_ROWS = 1000
+
+
+@dataclass(eq=False)
+class Monitor(Model):
+    names: Sequence[str]
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        self._detectors, self._threads = [Detector() for _ in self.names], thread_count(self.threads)
+        self._latest: np.ndarray = np.zeros(0, np.int64)
+
+    def require_sequel(self, names: Sequence[str], times: np.ndarray | None) -> None:
+        """Refuse rows that do not carry on from those seen before."""
+        if [name.casefold() for name in names] != [name.casefold() for name in self.names]:
+            raise OptionError(f"The saved state is of the columns {list(self.names)}, not {list(names)}.")
+        known = [] if times is None else times[~np.isnat(times)]
+        if len(known) and len(self._latest) and known[0] < (latest := self._latest.astype("datetime64[us]")[0]):
+            first, last = (str(time.astype("datetime64[s]")).replace("T", " ") for time in (known[0], latest))
+            raise OptionError(
+                f"The saved state has seen up to {last}, but these rows start at {first}. Give only new rows."
+            )
+
+    def run(self, values: np.ndarray, times: np.ndarray | None = None) -> Detection:
+        """`values` and the result have a row for each name."""
+        with ThreadPoolExecutor(self._threads, "isocortex") as pool:
+            each: Any = pool.map if len(values) > 1 and values.shape[1] >= FEWEST_SHARED_ROWS else map
+            scores = np.array(
+                list(each(lambda detector, row: detector.run(row, times).scores, self._detectors, values))
+            )
+        if times is not None:
+            known = times[~np.isnat(times)].astype("datetime64[us]").astype(np.int64)
+            self._latest = np.append(self._latest, known)[-1:]
+        return Detection(scores, scores >= 0.5)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"detectors": self._detectors, "latest": self._latest}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._detectors, self._latest = state["detectors"], state["latest"]

@@ -1,0 +1,42 @@
+"""Checks of the numbers that a model is made with."""
+
+import math
+import numbers
+from typing import Any
+
+from isocortex.errors import OptionError
+from isocortex.htm.kernels.synapses import FULL
+
+MOST_BITS = 2**31 - 1
+Shape = tuple[int, ...]
+
+
+def whole(name: str, value: Any, least: int, most: float = MOST_BITS) -> int:
+    if isinstance(value, bool) or not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
+        raise OptionError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf, above: bool = False) -> float:
+    """With `above`, the least value itself is refused."""
+    if not (isinstance(value, numbers.Real) and math.isfinite(value) and least <= float(value) <= most):
+        raise OptionError(f"{name} must be a finite number from {least:g} to {most:g}, not {value!r}.")
+    if above and value == least:
+        raise OptionError(f"{name} must be above {least:g}.")
+    return float(value)
+
+
+def permanence(name: str, value: Any, above_zero: bool = False) -> int:
+    """As a whole number of ten-thousandths."""
+    units = round(FULL * number(name, value, 0, 1, above_zero))
+    if value and not units:
+        raise OptionError(f"{name} is {value:g}, but permanences change in steps of {1 / FULL:g}.")
+    return units
+
+
+def shape_of(name: str, value: Any, most_axes: int = 3, most: int = MOST_BITS) -> Shape:
+    lengths = tuple(value) if isinstance(value, tuple | list) else (value,)
+    shape = tuple(whole(name, length, 1) for length in lengths)
+    if not 1 <= len(shape) <= most_axes or math.prod(shape) > most:
+        raise OptionError(f"{name} may have up to {most_axes} axes and {most:,} places, not {value!r}.")
+    return shape
