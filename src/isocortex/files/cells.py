@@ -66,7 +66,7 @@ def read_clock(cell: str) -> timedelta:
 
 
 def read_time(cell: str, day_first: bool) -> datetime:
-    """A date with an optional time of day. `day_first` decides only what 01/02/2024 is."""
+    """A date with an optional time of day. `day_first` decides only what 01/02/2024 is; with points it is a day first."""
     if cell[4:5] == "-" or cell[8:9] == "T":
         try:
             return datetime.fromisoformat(cell).replace(tzinfo=None)
@@ -77,7 +77,7 @@ def read_time(cell: str, day_first: bool) -> datetime:
     first, second, third, clock = found.groups()
     if len(first) == 4 and first.isdigit():
         year, month, day = first, second, third
-    elif second.isalpha() or (day_first and first.isdigit()):
+    elif second.isalpha() or (first.isdigit() and (day_first or f"{first}." in cell[:3])):
         day, month, year = first, second, third
     else:
         month, day, year = first, second, third

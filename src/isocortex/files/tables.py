@@ -57,7 +57,8 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _layout_by(separator: str, lines: list[str]) -> Layout | None:
     """The columns' kinds are those of the later rows, and the table starts at the first row that has them."""
-    reader, rows, start, cells = _reader(lines, separator), [], 0, 0
+    reader, start, cells = _reader(lines, separator), 0, 0
+    rows: list[tuple[int, list[str], list[str]]] = []
     while start < len(lines) and cells < SAMPLE_CELLS:
         try:
             row = next(reader)

@@ -86,7 +86,8 @@ class TemporalMemory(Model):
         require_memory(count * (rules.columns << rules.shift) * 40 * rules.steps_ahead, "This temporal memory")
         self._active, self._winners = longs(rules.depth, rules.columns), longs(rules.depth, rules.columns)
         self._predicted = longs(rules.steps_ahead, rules.columns)
-        shared = [self._active, self._winners, self._predicted, longs(count, fields.NOTICE_FIELDS)]
+        shared = {"active": self._active, "winners": self._winners, "predicted": self._predicted}
+        shared["notices"] = longs(count, fields.NOTICE_FIELDS)
         spans = zip(team_of(count), itertools.pairwise(ends), strict=True)
         self._shards = [Shard(rules, self.max_synapses, connected, shared, member, span) for member, span in spans]
 
@@ -156,7 +157,7 @@ class TemporalMemory(Model):
 
     def get_state(self) -> dict[str, Any]:
         exports, region = [shard.export() for shard in self._shards], self._shards[0].region
-        state = {name: np.concatenate([export[name] for export in exports]) for name in exports[0]}
+        state: dict[str, Any] = {name: np.concatenate([export[name] for export in exports]) for name in exports[0]}
         state |= {"steps": int(region.counters[CLOCK]), "active": self._active.copy(), "winners": self._winners.copy()}
         return state | {"shuffled": [row[1 : row[0] + 1].copy() for row in region.past_winners]}
 

@@ -19,6 +19,7 @@ from isocortex.htm.kernels.synapses import FULL
 from isocortex.htm.parameters import Shape, number, permanence, shape_of, whole
 from isocortex.htm.saving import Model
 from isocortex.htm.sdr import SDR, SDRs, bits_of
+from isocortex.htm.shard import ints, longs
 from isocortex.htm.sharing import MOST_COLUMNS, boundaries, chunks
 from isocortex.settings import thread_count
 
@@ -70,7 +71,7 @@ class SpatialPooler(Model):
         whole("stimulus_threshold", self.stimulus_threshold, 1)
         self._connected = permanence("connected", self.connected, above_zero=True)
         self._changes = permanence("increment", self.increment), permanence("decrement", self.decrement)
-        self._threads, self._clock = thread_count(self.threads), np.zeros(1, np.int64)
+        self._threads, self._clock = thread_count(self.threads), longs(1)
         period, strength = whole("duty_period", self.duty_period, 1), number("boost_strength", self.boost_strength, 0)
         least_share = number("min_overlap_duty", self.min_overlap_duty, 0, 1)
         arrays = [self._per_column(values) for values in (1, 0, 0, 0, 1 / self._neighbours())]
@@ -130,11 +131,9 @@ class SpatialPooler(Model):
 
     @cached_property
     def _single(self) -> tuple:
-        starts, inputs = np.zeros(2, np.int64), np.zeros(self._input_count, np.int32)
         (member,), (first, end) = team_of(1), boundaries(self._columns, 1, BATCH)
-        pool = self._share(member, first, end, self._per_column(0))._replace(input_starts=starts, inputs=inputs)  # type: ignore[arg-type]
-        self._single_call = Call(pool_records, pool)
-        return self._single_call.run, starts, inputs, pool.output_starts, pool.outputs
+        self._single_call = Call(pool_records, pool := self._share(member, first, end, self._per_column(0)))
+        return self._single_call.run, pool.input_starts, pool.inputs, pool.output_starts, pool.outputs
 
     @cached_property
     def _team(self) -> list[Pooling]:
@@ -145,7 +144,7 @@ class SpatialPooler(Model):
         return [self._share(member, first, end, scores) for member, (first, end) in shares]
 
     def _run(self, rows: SDRs, learn: bool) -> SDRs:
-        calls = []
+        calls: list[Call] = []
         for pool in self._team:
             most = pool.winner_count or pool.end - pool.first
             arrays: dict[str, Any] = {
@@ -181,13 +180,30 @@ class SpatialPooler(Model):
         stride = -(-(width + 2 * radius) // WIDTH) * WIDTH + WIDTH
         floats: list[Any] = [aligned_zeros(size, np.float32) for size in (rows * stride, stride + WIDTH)]
         tallies, bump = self._per_column(0, np.uint8), max(self._connected // 10, 1)
-        changes = [np.full(self._input_count + WIDTH, change, np.int16) for change in (-self._changes[1], bump)]
-        own: list[Any] = [self._clock, tallies, tallies.view(np.uint32), self._per_column(0, np.int32), *changes]
-        own += [self._per_column(0), np.zeros(2, np.int64), np.zeros(0, np.int32)]
-        own += [np.zeros(2, np.int64), self._per_column(0, np.int32)]
+        changes: list[Any] = [np.full(self._input_count + WIDTH, each, np.int16) for each in (-self._changes[1], bump)]
         return Pooling(
-            *(member, first, end, self._columns, int(quotas[0]) if self.inhibition_radius is None else 0),
-            *(float(self.stimulus_threshold), *self._changes, self._dendrites, self._homeostasis),
-            Grid(rows, width, radius, stride, floats[0], floats[1], self._per_column(quotas)),
-            *(self._tie_breaks, scores, *own),
+            member=member,
+            first=first,
+            end=end,
+            columns=self._columns,
+            winner_count=int(quotas[0]) if self.inhibition_radius is None else 0,
+            threshold=float(self.stimulus_threshold),
+            increment=self._changes[0],
+            decrement=self._changes[1],
+            dendrites=self._dendrites,
+            homeostasis=self._homeostasis,
+            grid=Grid(rows, width, radius, stride, floats[0], floats[1], self._per_column(quotas)),
+            tie_breaks=self._tie_breaks,
+            scores=scores,
+            clock=self._clock,
+            tallies=tallies,
+            tally_words=tallies.view(np.uint32),
+            overlaps=self._per_column(0, np.int32),
+            changes=changes[0],
+            bumps=changes[1],
+            nearby=self._per_column(0),
+            input_starts=longs(2),
+            inputs=ints(self._input_count),
+            output_starts=longs(2),
+            outputs=self._per_column(0, np.int32),
         )

@@ -146,7 +146,7 @@ class Predictor(Model):
             np.floor(values / self.resolution + 0.5).tolist(),
             np.full((count, 2), -1),
         )
-        for index in np.flatnonzero(values == values):
+        for index in np.flatnonzero(values == values).tolist():
             labels[index, 0] = self._buckets.setdefault(keys[index], [len(self._buckets), 0.0, 0])[0]
         # Each record first teaches the pattern of some steps ago, and is then asked about.
         orders = [(self._depth + np.arange(count)[:, None] - [ahead, 0]).ravel() for ahead in self.steps]

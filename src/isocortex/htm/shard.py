@@ -41,26 +41,45 @@ def _resized(array: np.ndarray, length: int, used: int | None = None) -> Any:
     return larger
 
 
-def one_record(columns: int) -> Records:
-    return Records(longs(2), longs(2), ints(columns), ints(1), ints(1), longs(0))
-
-
 class Shard:
-    def __init__(self, rules: Rules, most: int, connected: int, shared: list, member: Member, span: tuple) -> None:
+    def __init__(self, rules: Rules, most: int, connected: int, shared: dict, member: Member, span: tuple) -> None:
         cells, lowest = rules.columns << rules.shift, min(rules.min_threshold, rules.activation_threshold)
         width = most + -most % WIDTH
         table = Store(
-            *(most, width, connected, longs(synapses.COUNTERS), ints(0), ints(0), ints(0), longs(0), longs(0), ints(0)),
-            *(ints(0, width), shorts(0, width), ints(0, width), ints(cells, synapses.CELL_FIELDS)),
-            *(ints(MARGIN), ints(32) + NONE),
+            most_synapses=most,
+            width=width,
+            connected=connected,
+            counters=longs(synapses.COUNTERS),
+            **{name: ints(0) for name in ("cells", "sizes", "leads", "free")},
+            **{name: longs(0) for name in ("born", "used")},
+            sources=ints(0, width),
+            permanences=shorts(0, width),
+            places=ints(0, width),
+            lists=ints(cells, synapses.CELL_FIELDS),
+            pool=ints(MARGIN),
+            spare=ints(32) + NONE,
         )
         tallies = [Tally(lowest, longs(1), shorts(0), ints(0), shorts(0)) for _ in range(2)]
-        contests = longs(rules.columns + cells * (rules.steps_ahead - 1), fields.CONTEST_FIELDS)
-        past = [ints(rules.depth, rules.columns * each + 1) for each in (1, rules.cells)]
         self.region = Region(
-            *(rules, *shared, member, *span, one_record(rules.columns), longs(fields.SHARD_COUNTERS), table, longs(3)),
-            *(tallies[0], tallies[rules.three_phase], longs(0, fields.UPDATE_FIELDS), contests, *past),
-            *(ints(rules.steps_ahead * rules.columns + 2), ints(cells), ints(MARGIN), longs(cells)),
+            rules=rules,
+            **shared,
+            member=member,
+            first=span[0],
+            end=span[1],
+            records=Records(longs(2), longs(2), ints(rules.columns), ints(1), ints(1), longs(0)),
+            counters=longs(fields.SHARD_COUNTERS),
+            table=table,
+            room=longs(3),
+            activity=tallies[0],
+            learned=tallies[rules.three_phase],
+            queue=longs(0, fields.UPDATE_FIELDS),
+            contests=longs(rules.columns + cells * (rules.steps_ahead - 1), fields.CONTEST_FIELDS),
+            past_columns=ints(rules.depth, rules.columns + 1),
+            past_winners=ints(rules.depth, rules.columns * rules.cells + 1),
+            predicting=ints(rules.steps_ahead * rules.columns + 2),
+            listed=ints(cells),
+            gathered=ints(MARGIN),
+            taken=longs(cells),
         )
         self.single = Call(remember_records, self.region)
 

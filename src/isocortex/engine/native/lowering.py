@@ -93,7 +93,7 @@ class Site:
 
     def compare(self, symbol: str, kind: LanesType, first: ir.Value, second: ir.Value) -> ir.Value:
         if isinstance(kind.dtype, types.Integer):
-            return (self.builder.icmp_signed if kind.dtype.signed else self.builder.icmp_unsigned)(
+            return (self.builder.icmp_signed if kind.dtype in types.signed_domain else self.builder.icmp_unsigned)(
                 symbol, first, second
             )
         return (self.builder.fcmp_unordered if symbol == "!=" else self.builder.fcmp_ordered)(symbol, first, second)

@@ -29,8 +29,10 @@ class HtmKernel(Kernel):
 class Block:
     """A named tuple as words in memory. It keeps the arrays alive."""
 
+    address: int
+
     def __init__(self, record: Any) -> None:
-        self.record, self._inner, words = record, [], []
+        self.record, self._inner, words = record, list[Block](), []
         for (name, kind), value in zip(type(record).__annotations__.items(), record, strict=True):
             if kind in ELEMENTS:
                 if value.dtype != ELEMENTS[kind] or not value.flags.c_contiguous:

@@ -42,7 +42,7 @@ def nab(study: Study) -> Finding:
         times, values = read_series(folder / name)
         stakes = stakes_of(
             len(values), [[int((times == np.datetime64(end)).argmax()) for end in ends] for ends in windows[name]]
-        )  # type: ignore[misc]
+        )
         scores, plain = (Detector(memories).run(values, times).scores for memories in (True, False))
         gains = [gain_at(stakes, scores, 0.5), *(gain_at(stakes, plain, level) for level in np.linspace(0.01, 0.5, 50))]
         return {"file": name, "gains": gains, "windows": stakes.window_count}

@@ -1,6 +1,6 @@
 """The standard profile of the Numenta Anomaly Benchmark's score (Lavin and Ahmad 2015)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ def _curve(place: np.ndarray | float) -> np.ndarray:
     return np.where(np.asarray(place) >= 3, -1.0, -np.tanh(2.5 * np.asarray(place)))
 
 
-def stakes_of(length: int, windows: Iterable[tuple[int, int]]) -> Stakes:
+def stakes_of(length: int, windows: Iterable[Sequence[int]]) -> Stakes:
     """Each window is its first record and its last."""
     numbers, worths = np.full(length, -1), np.full(length, -FALSE_ALARM)
     for number, (first, last) in enumerate(windows):
