@@ -1,10 +1,11 @@
 PYTHON ?= python3
+TASK ?= A3[4275]?
 BIN := .venv/bin
 
 .PHONY: run test test-spa lint
 
 run: .venv/run.done
-	$(BIN)/isocortex recognize $(IMAGES)
+	$(BIN)/isocortex $(if $(IMAGES),recognize $(IMAGES),spaun "$(TASK)" --replay spaun.html)
 
 # Our own tests, then those that Nengo and PyNN publish for their simulators.
 test: .venv/test.done .venv/pynn-source

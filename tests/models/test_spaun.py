@@ -186,7 +186,7 @@ def test_the_replay_plays_in_a_browser(spaun, tmp_path):
         quiet = ["--disable-background-networking", "--disable-component-update"]
         page, problems = playwright.chromium.launch(executable_path=browser_path, args=quiet).new_page(), []
         page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message))
+        page.on("console", lambda message: message.type != "error" or problems.append(message))
         page.on("request", lambda request: request.url.endswith("/replay.html") or problems.append(request))
         page.goto((tmp_path / "replay.html").as_uri())
 

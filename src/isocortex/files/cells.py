@@ -66,7 +66,7 @@ def read_clock(cell: str) -> timedelta:
 
 
 def read_time(cell: str, day_first: bool) -> datetime:
-    """A date with an optional time of day. `day_first` decides only what 01/02/2024 is; with points it is a day first."""
+    """A date with an optional time of day. `day_first` decides 01/02/2024, but 01.02.2024 is always so."""
     if cell[4:5] == "-" or cell[8:9] == "T":
         try:
             return datetime.fromisoformat(cell).replace(tzinfo=None)
