@@ -82,10 +82,10 @@ def brainblocks(ours):
     return step
 
 
-def timed(run, count):
-    start = time.perf_counter()
+def timed(run, count, clock=time.perf_counter):
+    start = clock()
     anomaly = np.mean(run())
-    return 1e6 * (time.perf_counter() - start) / count, anomaly
+    return 1e6 * (clock() - start) / count, anomaly
 
 
 def compare(name, rows, *model):
@@ -104,15 +104,17 @@ def long_run(count):
     """A daily cycle with noise and a wandering level, which never stops bringing new patterns."""
     rng, parts, model, drift = np.random.default_rng(0), 10, None, 0.0
     encoder = htm.Joined([htm.RandomDistributedEncoder(0.03), htm.DateEncoder()])
-    print("| Records | µs per record | Segments | MiB |\n|---|---|---|---|")
+    print("| Records | Processor µs per record | Segments | MiB |\n|---|---|---|---|")
     for part in range(parts):
         seconds = 0.0
         for steps in np.array_split(np.arange(part * count // parts, (part + 1) * count // parts), 20):
             levels = drift + rng.normal(0, 0.002, len(steps)).cumsum()
             values, drift = levels + np.sin(steps * 2 * np.pi / 288) + rng.normal(0, 0.05, len(steps)), levels[-1]
             rows = encoder.encode_all([values, np.datetime64("2000-01-01") + steps * np.timedelta64(5, "m")])
-            model = model or level(rows, (2048,), 32, STREAM)
-            seconds += timed(lambda model=model, rows=rows: model.run(rows).anomaly, count // parts)[0]
+            model = model or level(rows, (2048,), 32, STREAM, threads=1)
+            seconds += timed(lambda model=model, rows=rows: model.run(rows).anomaly, count // parts, time.process_time)[
+                0
+            ]
         size = psutil.Process().memory_info().rss / 2**20
         print(f"| {steps[-1] + 1:,} | {seconds:.1f} | {model.memory.segment_count:,} | {size:.0f} |", flush=True)
 

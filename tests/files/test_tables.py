@@ -32,6 +32,8 @@ def german(value):
     "text",
     [
         written(),
+        written("{t} EST,00:03:13,{v}", header="time,duration,value"),
+        written(time="{:%Y%m%d%H%M}".format),
         written(header="", end="\r"),
         "\ufeffExport of 3 sensors\r\nRows,12\r\n\r\n" + written(end="\r\n,\r\n", missing="#N/A"),
         "sep=;\n" + written("{t};{v};;", "{:%d.%m.%Y %H:%M}".format, german, "Datum;Wert;;"),
@@ -45,7 +47,7 @@ def german(value):
         written("{t}   {v}", datetime.isoformat, header="time value", missing="NA"),
         written().replace("\n2024-03-13 10", "\ntime,value\n2024-03-13 10"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_every_spelling_gives_the_same_series(tmp_path, text):
     times, values = read(tmp_path, text)
@@ -56,6 +58,21 @@ def test_every_spelling_gives_the_same_series(tmp_path, text):
 def test_a_series_needs_no_times(tmp_path, text):
     times, values = read(tmp_path, text)
     assert times is None and values.tolist() == [[1.5, 2, 3.25]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("v,note\n1,a\n2,GET|200\n3,x;5\n4,b", [[1, 2, 3, 4]]),
+        ("ticket,v\nnew,1\n#104,2\n# a remark\nold,3", [[1, 2, 3]]),
+        ("host,v\na,\nb,\na,3", [[None, None, 3]]),
+        ('v\nNA\n2\n""\n4', [[None, 2, None, 4]]),
+        ("a,b\nkW,kW\n" + "1,\n" * 300 + "2,note\n3,5", [[1] * 300 + [2, 3], [None] * 301 + [5]]),
+    ],
+    ids=range(5),
+)
+def test_no_row_or_column_is_lost(tmp_path, text, expected):
+    assert np.array_equal(read(tmp_path, text)[1], np.array(expected, float), equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -74,10 +91,12 @@ def test_a_series_needs_no_times(tmp_path, text):
         (written() + "\nTotal,5", "line 14: 'Total' .* is not a time"),
         (written() + "\n,5", "line 14: it has a value but no time"),
         (written("{t},{t},{v}", header="start,end,value"), "--time from 'start', 'end'"),
+        ("host,v\na,ERR\na,2", "line 2: 'ERR'"),
+        ("v\n1\n#DIV/0!\n2", "line 3: '#DIV/0!'"),
         ("date,id\n2024-01-01,4", "--value from 'date', 'id'"),
         ("\n".join(f"2024-01-{30 - day},1" for day in range(20)), "oldest row first"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_doubt_or_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(FileError, match=message):

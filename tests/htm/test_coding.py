@@ -31,6 +31,9 @@ def test_sparse_operations_match_dense_ones():
     for active in ([-1], [40], [0.5], [[1]]):
         with pytest.raises(OptionError):
             SDR(40, active)
+    for starts, active in (([0, 2], [1, 40]), ([0, 2], [3, 3]), ([0, 3], [1, 2]), ([0, 2, 1, 2], [1, 2])):
+        with pytest.raises(OptionError):
+            SDRs((40,), starts, active)
 
 
 @pytest.mark.parametrize("encoder", [htm.ScalarEncoder(-79, 300), htm.RandomDistributedEncoder(1.0, bits=4000)])

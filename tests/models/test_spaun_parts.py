@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from isocortex.models.spaun import arm, trained
-from isocortex.models.spaun.brain.algebra import CONCEPT, Binding
+from isocortex.models.spaun import arm, sights, trained
+from isocortex.models.spaun.brain.algebra import CONCEPT, Binding, normaliser
 from isocortex.models.spaun.brain.parts import link
 from isocortex.models.spaun.brain.storage import Register
+from isocortex.models.spaun.brain.vision import Vision
 from isocortex.models.spaun.handwriting import MARKS, own_paths, pixel_places
 from isocortex.models.spaun.reading import read_stroke
 from isocortex.models.spaun.sizes import SIZES
@@ -82,6 +83,18 @@ def test_neurons_bind_and_a_register_keeps_the_result():
     similarities = simulator.data[probe] @ similarity_to(vocabulary.digits).T
     assert np.abs(similarities[:150]).max() < 0.1
     assert np.allclose(similarities[-1], np.eye(10)[4], atol=0.25)
+
+
+def test_parts_work_on_the_reference_simulator():
+    with nengo.Network(seed=0) as network:
+        vision, phases = Vision(nengo.Node(sights.typed("K").ravel())), normaliser("", SMALL._replace(dimensions=8))
+        link(nengo.Node(nengo.processes.Piecewise({0.05: 1})), vision.attending)
+        phases.fed(nengo.Node([1.5, 0, -0.9, 0, 0, 0.7, 1.2, -1.8]))
+        symbols, unitary = (nengo.Probe(signal, synapse=0.01) for signal in (vision.symbols, phases.output))
+    with nengo.Simulator(network) as simulator:
+        simulator.run(0.13)
+    assert np.flatnonzero(simulator.data[symbols][-1] > 0.5).tolist() == [sights.SYMBOLS.index("K")]
+    assert np.allclose(simulator.data[unitary][-30:].mean(axis=0), [1, 0, -0.6, 0, 0, 1, 0.8, -1], atol=0.15)
 
 
 def test_the_training_curve_is_the_lif_rate():

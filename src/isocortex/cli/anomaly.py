@@ -53,6 +53,8 @@ def anomaly(
     source = None if file == "-" else Path(file)
     plot = plot and checked_destination(plot, source, (".png", ".svg", ".pdf"))
     state = state and checked_destination(state, source, ())
+    if plot and plot == state:
+        raise OptionError("The plot would overwrite the state. Give them different names.")
     with Table(source, decimal, dates) as table:
         if taken := [name for name in table.names if name.lower() in ADDED]:
             raise FileError(f"{table.name} has a column {taken[0]!r} already. Rename it or remove it.")
@@ -104,6 +106,7 @@ def _print(names: list[str], rows: list[list[str]], scores: list[float], is_firs
     if is_first:
         output.reconfigure(encoding="utf-8", errors="surrogateescape")
     if as_json:
+        names = [f"{name} ({place + 1})" if names.count(name) > 1 else name for place, name in enumerate(names)]
         for row, score in zip(rows, scores, strict=True):
             print(json.dumps({**dict(zip(names, row, strict=True)), ADDED[0]: score, ADDED[1]: score >= 0.5}))
     else:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 MISSING = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "\\n"}
+SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 AROUND_NUMBER = re.compile(rf"[$€£¥%]|^'|^[{SPACES}]+|[{SPACES}]+$")
@@ -17,7 +18,8 @@ DATE = re.compile(
     re.ASCII,
 )
 CLOCK = re.compile(
-    r"(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)? ?(?:[+-]\d\d(?::?\d\d)?)?",
+    r"(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:z|utc|[a-z]{1,3}t)? ?(?:[+-]\d\d(?::?\d\d)?)?",
     re.ASCII,
 )
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -69,7 +71,7 @@ def read_time(cell: str, day_first: bool) -> datetime:
     """A date with an optional time of day. `day_first` decides 01/02/2024, but 01.02.2024 is always so."""
     if cell[4:5] == "-" or cell[8:9] == "T":
         try:
-            return datetime.fromisoformat(cell).replace(tzinfo=None)
+            return datetime.fromisoformat(f"{cell}-01" if len(cell) == len("2024-01") else cell).replace(tzinfo=None)
         except ValueError:
             pass
     if not (found := DATE.fullmatch(_tidied(cell))):

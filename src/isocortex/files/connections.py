@@ -15,6 +15,7 @@ from typing import TextIO
 import numpy as np
 
 from isocortex.errors import FileError
+from isocortex.files.cells import SPREADSHEET_ERROR
 from isocortex.memory import require_memory
 
 MAX_BYTES = 16 << 30
@@ -36,7 +37,6 @@ DECLARATION = re.compile(r'"?#\s*columns\s*=(.*)', re.I)
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.I | re.ASCII)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 COMMA_AFTER_FIRST_CELL = re.compile(r'("[^"]*"|[^\s,"]*)\s*,')
-SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 NOT_A_LITERAL = (SyntaxError, ValueError, TypeError, MemoryError, RecursionError)
 EXAMPLE = "# columns = ['i', 'j', 'weight', 'delay']"
 

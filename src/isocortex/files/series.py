@@ -1,13 +1,16 @@
 """A table as a time series: which columns hold the time and the values."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from isocortex.errors import FileError
-from isocortex.files.tables import TIME_NAME, Batch, Table
+from isocortex.files.layout import TIME_NAME
+from isocortex.files.tables import Batch, Table
 
 NOT_A_VALUE = re.compile(
     r"|#|unnamed.*|(.*[\W_])?(id|idx|index|label)|row|no\.?|step|(is_?)?anomaly|year|month|day|hour|minute", re.I
@@ -17,7 +20,11 @@ NUMBERED_TIMES = (
     (2e4, 8e4, 86400e6, "1899-12-30"),
     *((1e8 * scale, 5e9 * scale, 1e6 / scale, "1970-01-01") for scale in (1, 1e3, 1e6, 1e9)),
 )
-FEWEST_TO_SHOW_ORDER = 10
+CLOCK_NAME = re.compile(
+    r"(local[ _])?(time|hour|clock|uhrzeit|zeit|heure|hora)\W*(of\W*day|utc|local)?\W*|column \d+", re.I
+)
+COMPACT_TIME = re.compile(r"(19|20)\d{6}(\d\d){0,3}")
+FEWEST_TO_SHOW_ORDER = 5
 
 
 class Rows(NamedTuple):
@@ -35,6 +42,7 @@ class Series:
         self.table, named = table, list(dict.fromkeys(map(table.column, values)))
         self.time = self._time_column(named) if time is None else table.column(time)
         clocks = [place for place, kind in enumerate(table.kinds) if kind == "clock"]
+        clocks = [place for place in clocks if CLOCK_NAME.fullmatch(table.names[place])]
         self._clock = (
             clocks[0] if len(clocks) == 1 and self.time is not None and table.kinds[self.time] == "time" else None
         )
@@ -45,10 +53,8 @@ class Series:
         if not self.columns:
             choices = table.listed(range(len(table.names)))
             raise FileError(f"{table.name} has no column of values. Choose with --value from {choices}.")
-        if not named:
-            # A column that starts out empty may yet hold text.
-            self.columns = [place for place in self.columns if table.kinds[place] == "number"] or self.columns
         self._unit: tuple | None = None
+        self._last, self._backwards, self._forwards = np.zeros(0, "datetime64[us]"), 0, 0
 
     def __iter__(self) -> Iterator[Rows]:
         for batch in self.table.batches():
@@ -78,9 +84,13 @@ class Series:
     def _times(self, batch: Batch, column: int) -> np.ndarray | None:
         if self.table.kinds[column] != "number":
             times = self.table.times(batch, column)
-            if self._clock is None:
+            if self._clock is None or (times > times.astype("datetime64[D]")).any():
                 return times
             return times.astype("datetime64[D]") + self.table.times(batch, self._clock, "clock")
+        cells = [row[column].strip() for row in batch.rows]
+        if self._unit is None and all(map(COMPACT_TIME.fullmatch, cells)):
+            with contextlib.suppress(ValueError):
+                return np.array([datetime.fromisoformat(f"{c[:8]}T{c[8:]:0<6}") for c in cells], "datetime64[us]")
         numbers = self.table.numbers(batch, column)
         if self._unit is None:
             first = next(iter(numbers[numbers == numbers]), 0)
@@ -95,6 +105,8 @@ class Series:
     def _check(self, batch: Batch, times: np.ndarray, has_values: np.ndarray) -> None:
         if (untimed := np.isnat(times) & has_values).any():
             raise self.table.error(batch.lines[untimed.argmax()], "it has a value but no time")
-        steps = np.diff(times[has_values]).astype(np.int64)
-        if (steps < 0).sum() > max((steps > 0).sum(), FEWEST_TO_SHOW_ORDER):
+        known = np.append(self._last, times[has_values])
+        steps, self._last = np.diff(known).astype(np.int64), known[-1:]
+        self._backwards, self._forwards = self._backwards + (steps < 0).sum(), self._forwards + (steps > 0).sum()
+        if self._backwards > max(self._forwards, FEWEST_TO_SHOW_ORDER):
             raise FileError(f"Time runs backwards in {self.table.name}. Sort it with the oldest row first.")

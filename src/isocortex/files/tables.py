@@ -3,25 +3,20 @@
 import csv
 import itertools
 import os
-import re
 import reprlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from isocortex.errors import FileError, OptionError
 from isocortex.files.cells import READERS, is_missing, kind_of
+from isocortex.files.layout import MOST_COLUMNS, Layout, find_layout, is_comment, row_reader
 from isocortex.files.lines import Lines
 
-# In order of preference. A comma comes late, because it may be a decimal mark.
-SEPARATORS = "\t", ";", "|", ",", " "
-SAMPLE_LINES, SAMPLE_CELLS, MOST_COLUMNS = 300, 100_000, 16_384
-BATCH_CELLS = 500_000
+SAMPLE_LINES, BATCH_CELLS = 300, 500_000
 # Seconds for which a stream's first rows are gathered, so that their spelling can be seen.
 FIRST_PAUSE = 0.2
-TIME_NAME = re.compile(r"(^|[\W_])(date|time|datetime|time_?stamp|ts|t|ds|epoch|when|datum|zeit)($|[\W_])", re.I)
 
 
 class Batch(NamedTuple):
@@ -29,85 +24,6 @@ class Batch(NamedTuple):
 
     rows: list[list[str]]
     lines: list[int]
-
-
-class Layout(NamedTuple):
-    separator: str
-    names: list[str]
-    kinds: list[str]
-    lines_above: int
-    has_header: bool
-
-
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
-
-
-def _is_filler(row: list[str]) -> bool:
-    return not "".join(row).strip() or (
-        row[0].startswith("#") and kind_of(row[0].lstrip("#")) != "missing" != kind_of(row[0])
-    )
-
-
-def _trimmed(row: list[str]) -> list[str]:
-    return row[: max((place + 1 for place, cell in enumerate(row) if cell.strip()), default=0)]
-
-
-def _layout_by(separator: str, lines: list[str]) -> Layout | None:
-    """The columns' kinds are those of the later rows, and the table starts at the first row that has them."""
-    reader, start, cells = _reader(lines, separator), 0, 0
-    rows: list[tuple[int, list[str], list[str]]] = []
-    while start < len(lines) and cells < SAMPLE_CELLS:
-        try:
-            row = next(reader)
-        except csv.Error:
-            row = []
-        if _trimmed(row) and not (rows and rows[-1][2].count("number") and _is_filler(row)):
-            rows.append((start, row, [kind_of(cell) for cell in row[:MOST_COLUMNS]]))
-        start, cells = reader.line_num, cells + len(row)
-    typed = [kinds for _, row, kinds in rows if {"number", "time"} & set(kinds) and not _is_filler(row)]
-    if not typed:
-        return None
-    columns = itertools.zip_longest(*typed[len(typed) // 4 :], fillvalue="missing")
-    kinds = [max(Counter(column).items(), key=lambda item: item[1] * (item[0] != "missing"))[0] for column in columns]
-
-    def fits(found: list[str]) -> list[bool]:
-        return [own == kind for own, kind in zip(found, kinds, strict=False) if kind in READERS and own != "missing"]
-
-    def is_row(row: list[str], found: list[str]) -> bool:
-        return any(fits(found)) and not _is_filler(row)
-
-    first = next((at for at, (_, row, found) in enumerate(rows) if is_row(row, found) and all(fits(found))), None)
-    if first is None:
-        return None
-    # A row above that partly fits has a mistake in it, which must be reported and not taken for a heading.
-    while first and is_row(*rows[first - 1][1:]) and not _names_a_time(rows[first - 1][1]):
-        first -= 1
-    filled = [place for place, kind in enumerate(kinds[: len(rows[first][1])]) if kind != "missing"]
-    named = {place for place in filled[1:] if kinds[place] in READERS}
-    headings = [row for _, row, _ in rows[:first] if named <= {place for place, cell in enumerate(row) if cell.strip()}]
-    header = next((row for row in reversed(headings) if _names_a_time(row)), headings[-1] if headings else [])
-    width = max(len(_trimmed(header)), len(_trimmed(rows[first][1])), filled[-1] + 1)
-    if first and separator in ", " and len(_trimmed(header)) < len(_trimmed(rows[first][1])) and "time" not in kinds:
-        # The heading shows that these separators lie inside cells.
-        return None
-    names = [name.strip() for name in header[:width]]
-    names = [names[place] if place < len(names) else f"column {place + 1}" for place in range(width)]
-    if header:
-        names[0] = names[0].removeprefix("#").strip() or names[0]
-    return Layout(separator, names, [*kinds, *["missing"] * width][:width], rows[first][0], bool(header))
-
-
-def _names_a_time(row: list[str]) -> bool:
-    return any(TIME_NAME.search(cell) for cell in row) and len(_trimmed(row)) > 1
-
-
-def _find_layout(lines: list[str]) -> Layout | None:
-    layouts = (_layout_by(separator, lines) for separator in SEPARATORS if any(separator in line for line in lines))
-    # A line break never separates cells, so it reads each line as one.
-    return next((layout for layout in layouts if layout and len(layout.names) > 1), None) or _layout_by("\x1f", lines)
 
 
 class Table:
@@ -155,21 +71,18 @@ class Table:
         """A batch ends when a stream pauses, so that no row waits for the next."""
         for _ in range(self._layout.lines_above):
             next(self._lines)
-        reader, width, batch = _reader(self._lines, self._layout.separator), len(self.names), Batch([], [])
+        reader, width, batch = row_reader(self._lines, self._layout.separator), len(self.names), Batch([], [])
         pause = FIRST_PAUSE
         try:
             for row in reader:
-                if len(row) != width:
-                    if "".join(row[width:]).strip() and not _is_filler(row):
-                        raise self.error(
-                            self._lines.count, f"it has {len(row)} cells, but the table has {width} columns"
-                        )
-                    row = (row + [""] * width)[:width]
-                if not _is_filler(row) and (
-                    row[-1].strip() != self.names[-1] or list(map(str.strip, row)) != self.names
-                ):
-                    batch.rows.append(row)
-                    batch.lines.append(self._lines.count)
+                # In a table of one column, "" is how an empty cell is written.
+                if ("".join(row).strip() or (width == 1 and row == [""])) and not is_comment(row):
+                    if "".join(row[width:]).strip():
+                        raise self.error(self._lines.count, f"it has {len(row)} cells, but there are {width} columns")
+                    row = row if len(row) == width else (row + [""] * width)[:width]
+                    if row[-1].strip() != self.names[-1] or list(map(str.strip, row)) != self.names:
+                        batch.rows.append(row)
+                        batch.lines.append(self._lines.count)
                 if batch.rows and (len(batch.rows) * width >= BATCH_CELLS or not self._lines.has_more(pause)):
                     yield batch
                     batch, pause = Batch([], []), 0.0
@@ -177,7 +90,7 @@ class Table:
             raise self.error(self._lines.count, f"its quotation marks are amiss ({error})") from error
 
     def numbers(self, batch: Batch, column: int) -> np.ndarray:
-        """NaN where a cell is missing."""
+        """NaN where a cell is missing, or is text in a column that started out empty."""
         return np.array(self._read(batch, column, "number"), float)
 
     def times(self, batch: Batch, column: int, kind: str = "time") -> np.ndarray:
@@ -191,7 +104,7 @@ class Table:
         while True:
             self._lines.peek(SAMPLE_LINES, None)
             lines = self._lines.peek(SAMPLE_LINES, FIRST_PAUSE)
-            if layout := _find_layout(lines):
+            if layout := find_layout(lines):
                 if len(layout.names) > MOST_COLUMNS:
                     raise FileError(f"{self._lines.name} has over {MOST_COLUMNS:,} columns, which is the limit.")
                 return layout
@@ -202,6 +115,8 @@ class Table:
     def _read(self, batch: Batch, column: int, kind: str) -> list:
         """Every cell of a column must follow one spelling. Those that some cell has ruled out stay ruled out."""
         cells = [None if is_missing(row[column]) else row[column] for row in batch.rows]
+        if self.kinds[column] == "missing":
+            cells = [cell if cell and kind_of(cell) == kind else None for cell in cells]
         possible = self._spellings.setdefault(
             (column, kind), [way for way in READERS[kind] if self._chosen[kind] in (None, way)]
         )

@@ -119,23 +119,23 @@ class RandomDistributedEncoder(Encoder):
 
 @dataclass(eq=False)
 class CategoryEncoder(Encoder):
-    """Each category has `active` bits of its own. None is missing, and any other value is refused."""
+    """Each category has `active` bits of its own. None and NaN are missing, and any other value is refused."""
 
     categories: Sequence[Any]
     _: KW_ONLY
     active: int = 21
 
     def __post_init__(self) -> None:
-        self._places = {
-            category: place for place, category in enumerate(np.array(list(self.categories), object).tolist())
-        }
+        self._places = {category: place for place, category in enumerate(self.categories)}
         if not self._places or len(self._places) != len(self.categories):
             raise OptionError("There must be some categories, and none twice.")
         self._shape = shape_of("The categories' bits", len(self._places) * whole("active", self.active, 1))
 
     def encode_all(self, values: Any) -> SDRs:
         try:
-            places = np.array([-1 if value is None else self._places[value] for value in values], np.int32)
+            places = np.array(
+                [-1 if value is None or value != value else self._places[value] for value in values], np.int32
+            )
         except KeyError as error:
             raise OptionError(f"{error} is not one of the categories.") from None
         return self._rows(places >= 0, places[places >= 0, None] * self.active + np.arange(self.active))

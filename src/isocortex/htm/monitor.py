@@ -9,6 +9,7 @@ import numpy as np
 
 from isocortex.errors import OptionError
 from isocortex.htm.detector import Detection, Detector
+from isocortex.htm.encoders import numbers_of, times_of
 from isocortex.htm.saving import Model
 from isocortex.settings import thread_count
 
@@ -29,14 +30,21 @@ class Monitor(Model):
         if [name.casefold() for name in names] != [name.casefold() for name in self.names]:
             raise OptionError(f"The saved state is of the columns {list(self.names)}, not {list(names)}.")
         known = [] if times is None else times[~np.isnat(times)]
-        if len(known) and len(self._latest) and known[0] < (latest := self._latest.astype("datetime64[us]")[0]):
+        if not (len(known) and len(self._latest)):
+            return
+        # A time may come again only in a stream whose times have been repeating.
+        latest, repeats = self._latest.astype("datetime64[us]")[-1], len(set(self._latest)) < len(self._latest)
+        if known[0] < latest or (known[0] == latest and not repeats):
             first, last = (str(time.astype("datetime64[s]")).replace("T", " ") for time in (known[0], latest))
             raise OptionError(
                 f"The saved state has seen up to {last}, but these rows start at {first}. Give only new rows."
             )
 
-    def run(self, values: np.ndarray, times: np.ndarray | None = None) -> Detection:
+    def run(self, values: Any, times: Any = None) -> Detection:
         """`values` and the result have a row for each name."""
+        values, times = np.array(list(map(numbers_of, values))), None if times is None else times_of(times)
+        if len(values) != len(self.names):
+            raise OptionError(f"Give a row of values for each of the {len(self.names)} names, not {len(values)} rows.")
         with ThreadPoolExecutor(self._threads, "isocortex") as pool:
             each: Any = pool.map if len(values) > 1 and values.shape[1] >= FEWEST_SHARED_ROWS else map
             scores = np.array(
@@ -44,7 +52,7 @@ class Monitor(Model):
             )
         if times is not None:
             known = times[~np.isnat(times)].astype("datetime64[us]").astype(np.int64)
-            self._latest = np.append(self._latest, known)[-1:]
+            self._latest = np.append(self._latest, known)[-2:]
         return Detection(scores, scores >= 0.5)
 
     def get_state(self) -> dict[str, Any]:

@@ -91,9 +91,17 @@ class SDRs:
     """Many of one shape. The active bits of number i are `active[starts[i] : starts[i + 1]]`."""
 
     def __init__(self, shape: Shape, starts: np.ndarray, active: np.ndarray) -> None:
-        """Takes arrays that are known to be right. `SDRs.of` takes anything else."""
         self.shape, self.size = shape, math.prod(shape)
-        self.starts, self.active = starts.astype(np.int64, copy=False), active.astype(np.int32, copy=False)
+        self.starts, bits = np.array(starts, np.int64, ndmin=1), np.ravel(active)
+        ends = self.starts[:1].tolist() + self.starts[-1:].tolist()
+        if ends != [0, len(bits)] or (np.diff(self.starts) < 0).any():
+            raise OptionError("The starts of SDRs must rise from 0 to the number of active bits.")
+        is_first = np.zeros(len(bits) + 1, bool)
+        is_first[self.starts] = True
+        in_range = not len(bits) or (bits.dtype.kind in "iu" and 0 <= bits.min() <= bits.max() < self.size)
+        if not (in_range and ((bits[1:] > bits[:-1]) | is_first[1:-1]).all()):
+            raise OptionError(f"Each SDR's active bits must be rising whole numbers from 0 to {self.size - 1:,}.")
+        self.active = bits.astype(np.int32)
         self.starts.flags.writeable = self.active.flags.writeable = False
 
     @classmethod

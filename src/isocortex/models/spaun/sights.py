@@ -1,7 +1,8 @@
 """What the eye can be shown: typed symbols, handwriting and photographs, each as 28 x 28 colour pixels from 0 to 1."""
 
 import functools
-import importlib.resources
+import importlib.util
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -25,7 +26,9 @@ def in_colour(ink: np.ndarray) -> np.ndarray:
 @functools.cache
 def typed(symbol: str) -> np.ndarray:
     """In a face that Matplotlib ships, with serifs, so that no letter or bracket looks like a handwritten digit."""
-    face = importlib.resources.files("matplotlib") / "mpl-data" / "fonts" / "ttf" / "DejaVuSerif-Bold.ttf"
+    # Importing Matplotlib only to find its folder would take half a second.
+    package = Path(str(getattr(importlib.util.find_spec("matplotlib"), "origin", ""))).parent
+    face = package / "mpl-data" / "fonts" / "ttf" / "DejaVuSerif-Bold.ttf"
     page = Image.new("L", (200, 200))
     ImageDraw.Draw(page).text((100, 100), symbol, 255, ImageFont.truetype(str(face), 120), anchor="mm")
     return in_colour(frame(np.asarray(page) / 255))

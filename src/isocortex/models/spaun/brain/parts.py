@@ -69,8 +69,10 @@ class Array(nengo.Network):
             link(self.input, self.drive, synapse=synapse)
             for index in range(count):
                 ensemble = nengo.Ensemble(neurons, width, radius, **options)
-                link(self.drive[index::count], ensemble)
-                link(ensemble, self.output[index::count], function=function, solver=solver)
+                # Not a slice with a step, on which Nengo's optimizer fails.
+                own = index if width == 1 else list(range(index, count * width, count))
+                link(self.drive[own], ensemble)
+                link(ensemble, self.output[own], function=function, solver=solver)
 
     def fed(self, signal: Signal, transform: Any = None) -> Self:
         link(signal, self.input, transform)

@@ -48,7 +48,8 @@ class Vision(nengo.Network):
         super().__init__(label="vision")
         with self:
             self.attending = total()
-            grey = total(*((eye[channel::3], 1 / 3) for channel in range(3)), size=eye.size_out // 3)
+            channels = np.arange(eye.size_out).reshape(-1, 3).T
+            grey = total(*((eye[channel.tolist()], 1 / 3) for channel in channels), size=eye.size_out // 3)
             shape = (*sights.SHAPE[:2], 1)
             self.form = Pathway("form", load_layers(trained.SYMBOL_WEIGHTS), grey, shape, ("V1", "V2", "V4"))
             self.photographs = Pathway(

@@ -1,0 +1,132 @@
+"""Find from a table's first lines its separator, its header and the kinds of its columns."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from isocortex.files.cells import READERS, SPREADSHEET_ERROR, is_missing, kind_of
+
+# In order of preference. A comma comes late, because it may be a decimal mark. The last reads each line as one cell.
+SEPARATORS = "\t", ";", "|", ",", " ", "\x1f"
+SAMPLE_CELLS, MOST_COLUMNS = 100_000, 16_384
+# A separator is taken if it explains this share of the rows that the best one does.
+GOOD_ENOUGH = 0.7
+TIME_NAME = re.compile(r"(^|[\W_])(date|time|datetime|(time_?)?stamp|ts|t|ds|epoch|when|datum|zeit)($|[\W_])", re.I)
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str]
+    kinds: list[str]
+    lines_above: int
+    rows_explained: int
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    kinds: list[str]
+
+
+def row_reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+
+
+def is_comment(cells: list[str]) -> bool:
+    if not (cells and cells[0].startswith("#")) or is_missing(cells[0]) or SPREADSHEET_ERROR.match(cells[0]):
+        return False
+    return not {"number", "time"} & set(map(kind_of, cells[1:]))
+
+
+def find_layout(lines: list[str]) -> Layout | None:
+    present = [each for each in SEPARATORS if each == SEPARATORS[-1] or any(each in line for line in lines)]
+    layouts = [layout for each in present if (layout := _layout_by(each, lines))]
+    layouts = [layout for layout in layouts if len(layout.names) > 1 or layout.separator == SEPARATORS[-1]]
+    most = max((layout.rows_explained for layout in layouts), default=0)
+    return next((layout for layout in layouts if layout.rows_explained >= GOOD_ENOUGH * most), None)
+
+
+def _width(cells: list[str]) -> int:
+    return max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def _names_a_time(row: _Row) -> bool:
+    return _width(row.cells) > 1 and any(TIME_NAME.search(cell) for cell in row.cells)
+
+
+def _sample(separator: str, lines: list[str]) -> list[_Row]:
+    reader, line, count, rows = row_reader(lines, separator), 0, 0, []
+    while line < len(lines) and count < SAMPLE_CELLS:
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = []
+        if _width(cells):
+            rows.append(_Row(line, cells, [kind_of(cell) for cell in cells[:MOST_COLUMNS]]))
+        line, count = reader.line_num, count + len(cells)
+    return rows
+
+
+def _usual_kinds(rows: list[_Row]) -> list[str]:
+    """Those of the later rows, which are past any title. Text wins a tie, and an empty cell has no say."""
+    typed = [at for at, row in enumerate(rows) if {"number", "time"} & set(row.kinds) and not is_comment(row.cells)]
+    later = [rows[at].kinds for at in typed[len(typed) // 4 :]]
+    tallies = [Counter(column) for column in itertools.zip_longest(*later, fillvalue="missing")]
+    return [max(tally, key=lambda kind: (kind != "missing", tally[kind], kind == "text")) for tally in tallies]
+
+
+def _fits(row: _Row, kinds: list[str]) -> list[bool]:
+    """For each cell that is filled in a column of numbers or times: whether it is one."""
+    return [own == kind for own, kind in zip(row.kinds, kinds, strict=False) if kind in READERS and own != "missing"]
+
+
+def _is_clean(row: _Row, kinds: list[str]) -> bool:
+    return set(_fits(row, kinds)) == {True} and not is_comment(row.cells)
+
+
+def _is_flawed_data(row: _Row, below: _Row, kinds: list[str], is_topmost: bool) -> bool:
+    """Whether a row above the first clean one is data too, whose mistake must be reported and not taken for a name."""
+    if _names_a_time(row) or is_comment(row.cells):
+        return False
+    cells = list(zip(row.cells, below.cells, kinds, strict=False))
+    repeats = any(kind == "text" and cell == other != "" for cell, other, kind in cells)
+    nearly = any(kind in READERS and cell[:1].isdigit() for cell, _, kind in cells)
+    is_under_heading = not is_topmost and len(row.cells) == len(below.cells)
+    return any(_fits(row, kinds)) or (is_under_heading and (repeats or nearly or not _fits(row, kinds)))
+
+
+def _header(above: list[_Row], needed: set[int]) -> list[str]:
+    """A row that names a time; or else the top of the last block of headings, since units come under names."""
+    headings = [row for row in above if needed <= {place for place, cell in enumerate(row.cells) if cell.strip()}]
+    if named := [row for row in headings if _names_a_time(row)]:
+        return named[-1].cells
+    while needed and len(headings) > 1 and headings[-2].line + 1 == headings[-1].line:
+        if is_comment(headings[-2].cells) or set(headings[-2].kinds) - {"text", "missing"}:
+            break
+        headings.pop()
+    return headings[-1].cells if headings else []
+
+
+def _layout_by(separator: str, lines: list[str]) -> Layout | None:
+    rows = _sample(separator, lines)
+    kinds = _usual_kinds(rows)
+    if (first := next((at for at, row in enumerate(rows) if _is_clean(row, kinds)), None)) is None:
+        return None
+    clean = rows[first]
+    while first and _is_flawed_data(rows[first - 1], clean, kinds, first == 1):
+        first -= 1
+    filled = [place for place, kind in enumerate(kinds[: len(clean.cells)]) if kind != "missing"]
+    header = _header(rows[:first], {place for place in filled[1:] if kinds[place] in READERS})
+    if first and separator in ", " and _width(header) < _width(clean.cells) and "time" not in kinds:
+        # The heading shows that these separators lie inside cells.
+        return None
+    width = max(_width(header), _width(clean.cells), filled[-1] + 1)
+    names = [header[place].strip() if place < len(header) else f"column {place + 1}" for place in range(width)]
+    names[0] = names[0].removeprefix("#").strip() or names[0]
+    explained = sum(_is_clean(row, kinds) and filled[-1] < len(row.cells) for row in rows[first:])
+    return Layout(separator, names, [*kinds, *["missing"] * width][:width], rows[first].line, explained)
