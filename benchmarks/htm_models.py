@@ -1,6 +1,6 @@
 """Pooler and memory beside htm.core and BrainBlocks, if they can be imported, with learning on.
 
-Usage: python benchmarks/htm_models.py [--long RECORDS]. ISOCORTEX_DATA must hold nab/.
+Usage: python benchmarks/htm_models.py [--long RECORDS [--max-segments N]]. ISOCORTEX_DATA must hold nab/.
 """
 
 import argparse
@@ -100,10 +100,11 @@ def compare(name, rows, *model):
     print(f"| {name} | {times} | {ratios} | {found[0][1]:.3f} / {found[3][1]:.3f} |", flush=True)
 
 
-def long_run(count):
+def long_run(count, max_segments):
     """A daily cycle with noise and a wandering level, which never stops bringing new patterns."""
     rng, parts, model, drift = np.random.default_rng(0), 10, None, 0.0
     encoder = htm.Joined([htm.RandomDistributedEncoder(0.03), htm.DateEncoder()])
+    memory = htm.TemporalMemory(punishment=0.01, max_synapses=32, max_segments=max_segments)
     print("| Records | Processor µs per record | Segments | MiB |\n|---|---|---|---|")
     for part in range(parts):
         seconds = 0.0
@@ -111,7 +112,7 @@ def long_run(count):
             levels = drift + rng.normal(0, 0.002, len(steps)).cumsum()
             values, drift = levels + np.sin(steps * 2 * np.pi / 288) + rng.normal(0, 0.05, len(steps)), levels[-1]
             rows = encoder.encode_all([values, np.datetime64("2000-01-01") + steps * np.timedelta64(5, "m")])
-            model = model or level(rows, (2048,), 32, STREAM, threads=1)
+            model = model or htm.Level(htm.SpatialPooler(rows.size, **STREAM), memory, threads=1)
             seconds += timed(lambda model=model, rows=rows: model.run(rows).anomaly, count // parts, time.process_time)[
                 0
             ]
@@ -122,8 +123,9 @@ def long_run(count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--long", type=int, metavar="RECORDS")
-    if records := parser.parse_args().long:
-        long_run(records)
+    parser.add_argument("--max-segments", type=int, default=4096)
+    if (options := parser.parse_args()).long:
+        long_run(options.long, options.max_segments)
     else:
         print(
             "| Stream | `run` | One thread | `step` | htm.core | BrainBlocks | Ratios | Anomaly |\n" + "|---" * 8 + "|"

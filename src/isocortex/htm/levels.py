@@ -41,7 +41,7 @@ class Level(Model):
         """As `TemporalMemory.run`. The pooler works ahead of the memory, on another core."""
         rows = SDRs.of(patterns, _size(self.pooler.input_shape))
         breaks, none = checked_resets(resets, len(rows)), self.memory.run([], learn, None, cells)
-        parts = list(chunks(len(rows), 4 * self._columns))
+        parts = list(chunks(len(rows), 8 * self._columns))
         pool = ThreadPoolExecutor(1, "isocortex")
         # A pooler or a memory with a team of its own leaves no core free.
         is_free = self._threads >= len(self.pooler._team) + len(self.memory._shards) and len(parts) > 1

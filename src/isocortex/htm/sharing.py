@@ -11,7 +11,7 @@ MOST_COLUMNS = 1 << 20
 # With fewer columns each, threads spend their gain on meeting. A given thread count is followed further.
 COLUMNS_PER_THREAD, FEWEST_COLUMNS_PER_THREAD = 4096, 256
 # Records times columns in one call of a kernel, between which Ctrl-C is heard.
-CHUNK = 1 << 21
+CHUNK = 1 << 22
 
 
 def boundaries(columns: int, threads: int, unit: int = 1, asked: int | None = None) -> list[int]:

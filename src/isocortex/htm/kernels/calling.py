@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+import os
 import struct
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from isocortex.engine.cpu.team import system_functions
 from isocortex.engine.kernels.control import LINE, meet
 from isocortex.engine.native.kernel import SIGNATURE, Kernel
 from isocortex.engine.native.lanes import ELEMENTS, Longs, inlined
+from isocortex.settings import MOST_THREADS
 
 
 class HtmKernel(Kernel):
@@ -81,28 +84,28 @@ def wait_for_all(member: Member) -> None:
         meet(member.words, member.system, member.number, 0, member.members - 1)
 
 
+@functools.cache
+def _helpers(process: int, thread: int) -> ThreadPoolExecutor:
+    """Threads that last, since a new one starts out on its maker's core. Each caller has its own."""
+    return ThreadPoolExecutor(MOST_THREADS, "isocortex")
+
+
 def run_together(calls: Sequence[Call], count: int, option: int = 0) -> None:
     """Each call has a thread. They wait for each other, so none may be left out, even by Ctrl-C."""
     if len(calls) == 1:
         calls[0](count, option)
         return
-    start = threading.Barrier(len(calls) + 1)
+    start, helpers = threading.Barrier(len(calls)), _helpers(os.getpid(), threading.get_ident())
 
     def work(call: Call) -> None:
-        try:
-            start.wait()
-        except threading.BrokenBarrierError:
-            return
+        start.wait()
         call(count, option)
 
-    threads = [threading.Thread(target=work, args=(call,), name="isocortex") for call in calls]
+    futures: list[Any] = []
     try:
-        for thread in threads:
-            thread.start()
-        start.wait()
-    except BaseException:
-        start.abort()
-        raise
+        futures += (helpers.submit(work, call) for call in calls)
+        wait(futures)
     finally:
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+        if len(futures) < len(calls):
+            start.abort()
+        wait(futures)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from isocortex.files.datasets import load_mnist
 from isocortex.htm import Classifier, ImageEncoder, Level, SDRs, SpatialPooler, TemporalMemory
+from isocortex.htm.sharing import COLUMNS_PER_THREAD
 from isocortex.reproduce.findings import Estimate, Finding, proportion
 from isocortex.reproduce.htm.version import version
 from isocortex.reproduce.plots import OTHER, OURS, accuracy_by
@@ -46,8 +47,10 @@ def digit_sequences(part: str, count: int, rng: np.random.Generator) -> tuple[SD
 
 
 def digit_level(side: int = 32, threads: int | None = None) -> Level:
-    pooler = SpatialPooler((28, 28), (side, side), **POOLER, threads=threads)
-    return Level(pooler, TemporalMemory((side, side), 4, **MEMORY, threads=threads), threads)
+    """A small region runs its pooler and its memory side by side. A large one shares out its columns."""
+    sharing = threads if side * side > COLUMNS_PER_THREAD else 1
+    pooler = SpatialPooler((28, 28), (side, side), **POOLER, threads=sharing)
+    return Level(pooler, TemporalMemory((side, side), 4, **MEMORY, threads=sharing), threads)
 
 
 def sequences(study: Study) -> Finding:
@@ -93,18 +96,18 @@ def sequences(study: Study) -> Finding:
 
 
 def threads(study: Study) -> Finding:
-    """The sequence task on more threads, in the thesis's region and in one of 64 by 64 columns."""
+    """The sequence task on more threads, in the thesis's region and in one of 128 by 128 columns."""
     counts = sorted({min(2**power, thread_count(study.threads)) for power in range(9)})
 
     def run(_: int, __: np.random.Generator) -> Trial:
         (patterns, _labels, starts), seconds = digit_sequences("train", 500, study.random("threads")), {}
-        for side in (32, 64):
+        for side, length in ((32, 5000), (128, 2000)):
             seconds[f"{side} by {side}"] = times = list[float]()
             for count in counts:
                 level = digit_level(side, count)
                 level.run(patterns[:10])
                 began = time.perf_counter()
-                level.run(patterns, resets=starts)
+                level.run(patterns[:length], resets=starts[:length])
                 times.append(time.perf_counter() - began)
         return seconds
 
