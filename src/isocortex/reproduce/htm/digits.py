@@ -79,10 +79,10 @@ def sequences(study: Study) -> Finding:
             ("output", OURS, "From the cells"),
             ("first-order", OTHER, "From the columns alone"),
         ):
-            left.semilogx(sizes, [np.mean(trial[name]) for trial in done], "o-", color=colour, label=label)
+            left.plot(sizes, [np.mean(trial[name]) for trial in done], "o-", color=colour, label=label)
         left.set(xlabel="Training sequences", ylabel="Share of next digits predicted", ylim=(0, 1))
         left.legend()
-        right.semilogx(sizes, [1e6 * trial["seconds"] / trial["steps"] for trial in done], "o-", color=OURS)
+        right.plot(sizes, [1e6 * trial["seconds"] / trial["steps"] for trial in done], "o-", color=OURS)
         right.set(xlabel="Training sequences", ylabel="Microseconds per step", ylim=0)
 
     sizes = "; ".join(f"{t['train']:,}: {np.mean(t['output']):.2f} in {t['seconds']:.1f} s" for t in done)

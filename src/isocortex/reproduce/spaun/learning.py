@@ -72,7 +72,7 @@ def adaptation(study: Study) -> Finding:
                 page.plot(*(path + np.array([2.6 * place, -3 * row])).T, color=OTHER if row == 1 else OURS)
         page.set(aspect=1, xticks=[], yticks=-3 * np.arange(len(labels)), yticklabels=labels)
         bars.barh(labels[1:], errors.mean(axis=0), xerr=errors.std(axis=0), color=[OTHER] + [OURS] * REPEATS)
-        bars.set(xlabel="Distance from the path with no field, in half-heights (SD)")
+        bars.set(xlabel="Error in half-heights of a digit, with SD")
         bars.invert_yaxis()
 
     ours = resampled(lambda rows: 1 - rows[:, -1].mean() / rows[:, 0].mean(), errors)
