@@ -34,6 +34,7 @@ def german(value):
         written(),
         written("{t} EST,00:03:13,{v}", header="time,duration,value"),
         written(time="{:%Y%m%d%H%M}".format),
+        written(header="time,value\n-,-"),
         written(header="", end="\r"),
         "\ufeffExport of 3 sensors\r\nRows,12\r\n\r\n" + written(end="\r\n,\r\n", missing="#N/A"),
         "sep=;\n" + written("{t};{v};;", "{:%d.%m.%Y %H:%M}".format, german, "Datum;Wert;;"),
@@ -47,7 +48,7 @@ def german(value):
         written("{t}   {v}", datetime.isoformat, header="time value", missing="NA"),
         written().replace("\n2024-03-13 10", "\ntime,value\n2024-03-13 10"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_every_spelling_gives_the_same_series(tmp_path, text):
     times, values = read(tmp_path, text)

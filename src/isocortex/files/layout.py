@@ -97,7 +97,9 @@ def _is_flawed_data(row: _Row, below: _Row, kinds: list[str], is_topmost: bool) 
     repeats = any(kind == "text" and cell == other != "" for cell, other, kind in cells)
     nearly = any(kind in READERS and cell[:1].isdigit() for cell, _, kind in cells)
     is_under_heading = not is_topmost and len(row.cells) == len(below.cells)
-    return any(_fits(row, kinds)) or (is_under_heading and (repeats or nearly or not _fits(row, kinds)))
+    # With neither a time nor a value, it is a row of units such as "-".
+    is_empty = not _fits(row, kinds) and "time" not in kinds
+    return any(_fits(row, kinds)) or (is_under_heading and (repeats or nearly or is_empty))
 
 
 def _header(above: list[_Row], needed: set[int]) -> list[str]:
