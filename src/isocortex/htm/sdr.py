@@ -6,6 +6,7 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from isocortex.engine.passes.linear import spread
 from isocortex.errors import OptionError
 from isocortex.htm.parameters import Shape, number, shape_of
 
@@ -147,9 +148,7 @@ class SDRs:
         starts = np.append(0, np.cumsum(counts.sum(axis=0)))
         active, firsts = np.empty(starts[-1], np.int32), starts[:-1] + np.cumsum(counts, axis=0) - counts
         for part, first, offset in zip(parts, firsts, offsets, strict=False):
-            active[np.repeat(first - part.starts[:-1], part.counts) + np.arange(len(part.active))] = (
-                part.active + offset
-            )
+            active[spread(first, part.counts, np.int64)] = part.active + offset
         return cls(shape, starts, active)
 
     @property
@@ -186,8 +185,7 @@ class SDRs:
             return SDRs(self.shape, starts - starts[0], self.active[starts[0] : starts[-1]])
         picked = np.asarray(rows, np.int64)
         firsts, counts = self.starts[picked], self.starts[picked + 1] - self.starts[picked]
-        places = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        return SDRs.counted(self.shape, counts, self.active[places])
+        return SDRs.counted(self.shape, counts, self.active[spread(firsts, counts, np.int64)])
 
 
 def bits_of(pattern: Any, size: int) -> np.ndarray:

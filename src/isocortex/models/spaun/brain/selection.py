@@ -39,7 +39,6 @@ class Selection(nengo.Network):
                 link(ganglia.output, thalamus.input, synapse=FAST)
                 chosen = Units("chosen", count, 0.35).competing(3.0).persistent().fed(thalamus.output[:count])
                 self.chosen = chosen.open_while(acting).output
-            self.utilities, self.favoured = utilities, thalamus.output
             for index, rule in enumerate(rules.values()):
                 for signals, weight in ((rule.needs, UNMET), (rule.unless, -UNMET)):
                     for signal in signals:
