@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from isocortex.engine.cpu.calls import Call, run_together, team_of
 from isocortex.errors import OptionError
 from isocortex.htm.kernels import region as fields
 from isocortex.htm.kernels import sequences
-from isocortex.htm.kernels.calling import Call, run_together, team_of
 from isocortex.htm.kernels.readout import Listing, list_cells
 from isocortex.htm.kernels.region import CLOCK, DONE, Records, Rules
 from isocortex.htm.kernels.sequences import ACTIVATE, PREDICT, TOGETHER, remember_records

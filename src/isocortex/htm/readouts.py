@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.engine.cpu.calls import Call
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.errors import OptionError
 from isocortex.htm.encoders import numbers_of
-from isocortex.htm.kernels.calling import Call
 from isocortex.htm.kernels.readout import Readout, read_out
 from isocortex.htm.parameters import number, whole
 from isocortex.htm.saving import Model

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.engine.cpu.calls import Call, Member
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.htm.kernels import region as fields
 from isocortex.htm.kernels import synapses
-from isocortex.htm.kernels.calling import Call, Member
 from isocortex.htm.kernels.region import Records, Region, Rules
 from isocortex.htm.kernels.sequences import RECOUNT, remember_records, room_needed
 from isocortex.htm.kernels.synapses import NONE, Edit, Store, Tally, edit_store

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from isocortex.engine.cpu.calls import Member, RecordKernel, wait_for_all
 from isocortex.engine.kernels.elementary import exp, without_negligible
 from isocortex.engine.native.lanes import (
     WIDTH,
@@ -22,7 +23,6 @@ from isocortex.engine.native.lanes import (
     store,
     where,
 )
-from isocortex.htm.kernels.calling import HtmKernel, Member, wait_for_all
 from isocortex.htm.kernels.inhibition import Grid, best_nearby, best_overall, gather_nearby, spread_out
 from isocortex.htm.kernels.synapses import FULL
 
@@ -164,7 +164,7 @@ def _regulate(pool: Pooling, first_row: int, end_row: int) -> None:
             home.floors[column] = home.least_share * (pool.nearby[column] if is_local else busiest)
 
 
-@HtmKernel
+@RecordKernel
 def pool_records(records: int, learn: int, pool: Pooling) -> None:
     """Each thread lists the winners among its own columns."""
     first_row, end_row = pool.first // pool.grid.width, min(pool.end // pool.grid.width, pool.grid.rows)

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from isocortex.engine.cpu.calls import RecordKernel
 from isocortex.engine.kernels.elementary import exp
 from isocortex.engine.native.lanes import (
     WIDTH,
@@ -18,7 +19,6 @@ from isocortex.engine.native.lanes import (
     store,
     total,
 )
-from isocortex.htm.kernels.calling import HtmKernel
 
 # Below this, a class has no chance, and its share would be a slow denormal number.
 HOPELESS = -40.0
@@ -60,7 +60,7 @@ def _infer(readout: Readout, inputs: Ints, count: int, known: int, chances: Floa
         store(chances, at, load(chances, at) / total(sums))
 
 
-@HtmKernel
+@RecordKernel
 def read_out(records: int, unused: int, readout: Readout) -> None:
     for record in range(records):
         inputs, count = advance(readout.inputs, readout.starts[record]), readout.starts[record + 1]
@@ -87,7 +87,7 @@ class Listing(NamedTuple):
     cells: Ints
 
 
-@HtmKernel
+@RecordKernel
 def list_cells(records: int, unused: int, listing: Listing) -> None:
     count = 0
     for record in range(records):

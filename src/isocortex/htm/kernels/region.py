@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from isocortex.engine.cpu.calls import Member
 from isocortex.engine.native.lanes import Ints, Longs, advance, inlined
-from isocortex.htm.kernels.calling import Member
 from isocortex.htm.kernels.synapses import Store, Tally
 
 # A shard's counters.

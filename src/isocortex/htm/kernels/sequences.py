@@ -1,7 +1,7 @@
 """The temporal memory's step, in today's form (Hawkins and Ahmad 2016) and in three phases (Price 2011, 1.4.2)."""
 
+from isocortex.engine.cpu.calls import RecordKernel, wait_for_all
 from isocortex.engine.native.lanes import Ints, Longs, advance, count_bits, inlined, lowest_bit
-from isocortex.htm.kernels.calling import HtmKernel, wait_for_all
 from isocortex.htm.kernels.learning import enqueue, settle_queue
 from isocortex.htm.kernels.region import (
     BEST,
@@ -238,7 +238,7 @@ def _show_cells(region: Region, shown: int, cells: Longs) -> None:
             cells[column] |= predicted[column]
 
 
-@HtmKernel
+@RecordKernel
 def remember_records(end: int, parts: int, region: Region) -> None:
     """Go on from record DONE. A team stops before a step that might lack room, and after one over the limit."""
     records = region.records

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from isocortex.engine.cpu.calls import RecordKernel
 from isocortex.engine.native.lanes import (
     WIDTH,
     Ints,
@@ -18,7 +19,6 @@ from isocortex.engine.native.lanes import (
     store,
     where,
 )
-from isocortex.htm.kernels.calling import HtmKernel
 
 # The permanence that stands for 1.
 FULL = 10_000
@@ -220,7 +220,7 @@ class Edit(NamedTuple):
     segments: Longs
 
 
-@HtmKernel
+@RecordKernel
 def edit_store(count: int, adding: int, edit: Edit) -> None:
     """Remove these segments; or else enter in the index those whose rows have just been filled in."""
     table = edit.table

@@ -11,9 +11,9 @@ from isocortex.files.datasets import load_mnist
 from isocortex.htm import Classifier, ImageEncoder, Level, SDRs, SpatialPooler, TemporalMemory
 from isocortex.htm.sharing import COLUMNS_PER_THREAD
 from isocortex.reproduce.findings import Estimate, Finding, proportion
-from isocortex.reproduce.htm.version import version
 from isocortex.reproduce.plots import OTHER, OURS, accuracy_by
 from isocortex.reproduce.study import Study, Trial
+from isocortex.reproduce.version import version
 from isocortex.settings import thread_count
 
 # Tables 5.1 and 5.2, and the most that MNIST allows.
@@ -71,7 +71,7 @@ def sequences(study: Study) -> Finding:
                 found[name] = (chances.argmax(axis=1) == labels[asked + 1]).tolist()
         return {"train": sizes[0], "seconds": seconds, "steps": 10 * sum(sizes), **found}
 
-    done = study.trials("htm-sequences", len(SIZES), version(), run)[: len(SIZES)]
+    done = study.trials("htm-sequences", len(SIZES), version("htm"), run)[: len(SIZES)]
 
     def draw(figure: Figure) -> None:
         (left, right), sizes = figure.subplots(1, 2), [trial["train"] for trial in done]
@@ -111,7 +111,7 @@ def threads(study: Study) -> Finding:
                 times.append(time.perf_counter() - began)
         return seconds
 
-    done = study.trials(f"htm-threads-{counts[-1]}", 3, version(), run)
+    done = study.trials(f"htm-threads-{counts[-1]}", 3, version("htm"), run)
     best = {name: np.min([trial[name] for trial in done], axis=0) for name in done[0]}
 
     def draw(figure: Figure) -> None:
@@ -146,7 +146,7 @@ def mnist(study: Study) -> Finding:
         seen = classifier.predict(pooler.run(unseen, learn=False).tocsr())
         return {"labels": expected.tolist(), "seen": seen.tolist()}
 
-    done = study.trials("htm-mnist", 1, version(), run)
+    done = study.trials("htm-mnist", 1, version("htm"), run)
     outcomes = [(label, label == seen) for t in done for label, seen in zip(t["labels"], t["seen"], strict=True)]
     ours = proportion(correct for _, correct in outcomes)
     return Finding(

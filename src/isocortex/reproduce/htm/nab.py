@@ -13,9 +13,9 @@ from isocortex.files.tables import Table
 from isocortex.htm import Detector
 from isocortex.reproduce.findings import Finding, resampled
 from isocortex.reproduce.htm.nab_score import gain_at, normalised, stakes_of
-from isocortex.reproduce.htm.version import version
 from isocortex.reproduce.plots import OTHER, OURS
 from isocortex.reproduce.study import Study, Trial
+from isocortex.reproduce.version import version
 
 PUBLISHED = {"htm.core": 63.1, "Numenta": 70.5, "ARTime": 74.9}
 
@@ -47,7 +47,7 @@ def nab(study: Study) -> Finding:
         gains = [gain_at(stakes, scores, 0.5), *(gain_at(stakes, plain, level) for level in np.linspace(0.01, 0.5, 50))]
         return {"file": name, "gains": gains, "windows": stakes.window_count}
 
-    done = study.trials("htm-nab", len(windows), version(), run)[: len(windows)]
+    done = study.trials("htm-nab", len(windows), version("htm"), run)[: len(windows)]
     table, aside = np.array([[*trial["gains"], trial["windows"]] for trial in done]), np.arange(len(done)) % 3 == 2
 
     def score(rows: np.ndarray, column: int = 0) -> float:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from isocortex.files.datasets import load_mnist
 from isocortex.htm import ImageEncoder, TemporalMemory
 from isocortex.reproduce.findings import Finding, proportion, resampled
-from isocortex.reproduce.htm.version import version
 from isocortex.reproduce.plots import OTHER, OURS, accuracy_by
 from isocortex.reproduce.study import Study, Trial
+from isocortex.reproduce.version import version
 
 BITS, FEWEST_ON, MOST_ON = 100, 21, 25
 # Table 4.1. Its threshold is 9, which a segment must be above (1.4.2.2). Taking 9 as enough (4.1.2) gives a capacity
@@ -86,7 +86,7 @@ def verified(rng: np.random.Generator) -> dict[str, bool]:
 
 def verification(study: Study) -> Finding:
     """Tests F1 to F3 and H1 to H3, each on many draws."""
-    done = study.trials("htm-verification", 50, version(), lambda _, rng: verified(rng))
+    done = study.trials("htm-verification", 50, version("htm"), lambda _, rng: verified(rng))
     outcomes = [outcome for trial in done for outcome in trial.items()]
     ours = proportion(passed for _, passed in outcomes)
     return Finding("share of tests that behave as reported", 1, 0.95, ours, accuracy_by("Test", outcomes))
@@ -101,7 +101,7 @@ def capacity(study: Study) -> Finding:
             length += 25
         return {"patterns": 3 * (length - 25)}
 
-    sizes = np.array([trial["patterns"] for trial in study.trials("htm-capacity", 50, version(), run)])
+    sizes = np.array([trial["patterns"] for trial in study.trials("htm-capacity", 50, version("htm"), run)])
 
     def draw(figure: Figure) -> None:
         axes, tried = figure.subplots(), np.arange(75, sizes.max() + 76, 75)
@@ -135,6 +135,6 @@ def noise(study: Study) -> Finding:
             for cells, said in REPORTED.items()
         }
 
-    outcomes = [outcome for trial in study.trials("htm-noise", 50, version(), run) for outcome in trial.items()]
+    outcomes = [outcome for trial in study.trials("htm-noise", 50, version("htm"), run) for outcome in trial.items()]
     ours = proportion(passed for _, passed in outcomes)
     return Finding("share of runs with every prediction as reported", 1, 0.9, ours, accuracy_by("Cells", outcomes))

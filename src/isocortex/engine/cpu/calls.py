@@ -19,10 +19,13 @@ from isocortex.engine.native.lanes import ELEMENTS, Longs, inlined
 from isocortex.settings import MOST_THREADS
 
 
-class HtmKernel(Kernel):
-    """A function `(count, address, record)`."""
+class RecordKernel(Kernel):
+    """A function `(count, option, record)`. It may call the engine's helpers, and those in its own folder."""
 
-    sources = (f"../{Path(__file__).parent.parent.name}/kernels/*.py",)
+    def __init__(self, function: Callable[..., None], name: str | None = None) -> None:
+        super().__init__(function, name)
+        folder = os.path.relpath(Path(function.__code__.co_filename).parent, Path(__file__).parent.parent)
+        self.sources = (f"{Path(folder).as_posix()}/*.py",)
 
     @functools.cached_property
     def callable(self) -> Callable[[int, int, int], None]:
@@ -54,7 +57,7 @@ class Block:
 class Call:
     """A kernel with its record. `run(count)` lets go of the GIL."""
 
-    def __init__(self, kernel: HtmKernel, record: Any) -> None:
+    def __init__(self, kernel: RecordKernel, record: Any) -> None:
         self._block = Block(record)
         self.record, self._argument = record, np.array([self._block.address], np.int64)
         self.run = functools.partial(kernel.callable, self._argument.ctypes.data)
