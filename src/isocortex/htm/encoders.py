@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.checks import number, whole
 from isocortex.errors import OptionError
-from isocortex.htm.parameters import Shape, number, shape_of, whole
+from isocortex.htm.parameters import Shape, shape_of
 from isocortex.htm.saving import Model
 from isocortex.htm.sdr import SDR, SDRs
 

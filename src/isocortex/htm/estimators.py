@@ -9,9 +9,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from isocortex.checks import whole
 from isocortex.errors import OptionError
 from isocortex.htm.encoders import Joined, ScalarEncoder
-from isocortex.htm.parameters import MOST_BITS, Shape, whole
+from isocortex.htm.parameters import MOST_BITS, Shape
 from isocortex.htm.pooler import SpatialPooler
 from isocortex.htm.readouts import Classifier
 from isocortex.htm.sdr import SDRs

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.checks import whole
 from isocortex.errors import OptionError
 from isocortex.htm.encoders import numbers_of
-from isocortex.htm.parameters import whole
 from isocortex.htm.saving import Model
 
 # Scores are summed as whole numbers of this fraction, so that no sum depends on how records are divided among calls.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from isocortex.checks import whole
 from isocortex.engine.cpu.calls import Call, run_together, team_of
 from isocortex.errors import OptionError
 from isocortex.htm.kernels import region as fields
@@ -15,7 +16,7 @@ from isocortex.htm.kernels.readout import Listing, list_cells
 from isocortex.htm.kernels.region import CLOCK, DONE, Records, Rules
 from isocortex.htm.kernels.sequences import ACTIVATE, PREDICT, TOGETHER, remember_records
 from isocortex.htm.kernels.synapses import FULL, SEGMENTS, SLOT, SYNAPSES
-from isocortex.htm.parameters import Shape, permanence, shape_of, whole
+from isocortex.htm.parameters import Shape, permanence, shape_of
 from isocortex.htm.saving import Model
 from isocortex.htm.sdr import SDR, SDRs, bits_of
 from isocortex.htm.shard import Shard, ints, longs

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.checks import number, whole
 from isocortex.engine.cpu.calls import Call, Member, run_together, team_of
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.programs.layout import aligned_zeros
@@ -16,7 +17,7 @@ from isocortex.htm.dendrites import as_grid, random_synapses, synapses_of, tabul
 from isocortex.htm.kernels.inhibition import Grid
 from isocortex.htm.kernels.pooling import BATCH, Dendrites, Homeostasis, Pooling, pool_records
 from isocortex.htm.kernels.synapses import FULL
-from isocortex.htm.parameters import Shape, number, permanence, shape_of, whole
+from isocortex.htm.parameters import Shape, permanence, shape_of
 from isocortex.htm.saving import Model
 from isocortex.htm.sdr import SDR, SDRs, bits_of
 from isocortex.htm.shard import ints, longs

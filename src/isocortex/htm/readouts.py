@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.checks import number, whole
 from isocortex.engine.cpu.calls import Call
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.errors import OptionError
 from isocortex.htm.encoders import numbers_of
 from isocortex.htm.kernels.readout import Readout, read_out
-from isocortex.htm.parameters import number, whole
 from isocortex.htm.saving import Model
 from isocortex.htm.sdr import SDR, SDRs, bits_of
 from isocortex.memory import require_memory

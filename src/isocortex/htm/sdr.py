@@ -6,9 +6,10 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from isocortex.checks import number
 from isocortex.engine.passes.linear import spread
 from isocortex.errors import OptionError
-from isocortex.htm.parameters import Shape, number, shape_of
+from isocortex.htm.parameters import Shape, shape_of
 
 
 class SDR:

@@ -25,7 +25,7 @@ class RecordKernel(Kernel):
     def __init__(self, function: Callable[..., None], name: str | None = None) -> None:
         super().__init__(function, name)
         folder = os.path.relpath(Path(function.__code__.co_filename).parent, Path(__file__).parent.parent)
-        self.sources = (f"{Path(folder).as_posix()}/*.py",)
+        self.sources = f"{Path(folder).as_posix()}/*.py", "cpu/calls.py"
 
     @functools.cached_property
     def callable(self) -> Callable[[int, int, int], None]:
