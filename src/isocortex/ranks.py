@@ -51,6 +51,10 @@ class World:
         """The sum of these arrays over the earlier ranks, and over all."""
         return 0, counts
 
+    def reduce(self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
+        """All ranks' values combined, on rank 0 alone. They may be large: no rank holds more than two."""
+        return value
+
     def require_same(self, purpose: str, value: Any, problem: str) -> None:
         if any(other != value for other in self.gather(purpose, value)):
             raise OptionError(f"{problem} {SEPARATE_ADVICE}")
@@ -121,6 +125,19 @@ class Job(World):
         _wait(self.comm.Iscan(counts, so_far), patient=False)
         _wait(self.comm.Iallreduce(counts, total), patient=False)
         return so_far - counts, total
+
+    def reduce(self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
+        from mpi4py.util import pkl5
+
+        comm, stride = pkl5.Intracomm(self.comm), 1
+        with self.in_step(purpose):
+            while stride < self.size and not self.rank & stride:
+                if self.rank + stride < self.size:
+                    value = combine(value, comm.recv(source=self.rank + stride))
+                stride *= 2
+            if self.rank:
+                comm.send(value, self.rank - stride)
+        return None if self.rank else value
 
     def share_random_state(self) -> None:
         import numpy as np

@@ -7,7 +7,7 @@ from typing import Any, Self, overload
 import numpy as np
 
 from isocortex.checks import number
-from isocortex.engine.passes.linear import spread
+from isocortex.ranges import spread
 from isocortex.errors import OptionError
 from isocortex.htm.parameters import Shape, shape_of
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.engine.passes.linear import spread
+from isocortex.ranges import spread
 from isocortex.engine.spiking import padded
 from isocortex.ranks import World
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from isocortex.engine.kernels.sums import RUN_FIELDS, sums
 from isocortex.engine.native.lanes import WIDTH
-from isocortex.engine.passes.linear import spread
+from isocortex.ranges import spread
 from isocortex.engine.programs.layout import CONTROL, At, Layout
 
 SHORTEST_RUN = 8

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from isocortex.engine.passes.linear import LinearSystem, spread
+from isocortex.engine.passes.linear import LinearSystem
+from isocortex.ranges import spread
 from isocortex.engine.plan import Plan
 from isocortex.errors import LoopError
 

@@ -10,19 +10,12 @@ from scipy import sparse
 
 from isocortex.engine.plan import Filter, Op, Plan, Record, Variable, View
 from isocortex.errors import TooLargeError
+from isocortex.ranges import spread
 
 ONE = 0
 MOST_ELEMENTS = 2**31 - 1
 # Each round removes one layer of sums. Deeper ones are simply computed.
 MOST_ROUNDS = 24
-
-
-def spread(starts: np.ndarray, lengths: np.ndarray, dtype: Any = np.int32) -> np.ndarray:
-    """The concatenation of the ranges with these starts and lengths."""
-    ends = np.cumsum(lengths)
-    values = np.repeat((starts - (ends - lengths)).astype(dtype), lengths)
-    values += np.arange(len(values), dtype=dtype)
-    return values
 
 
 class LinearSystem:

@@ -11,7 +11,8 @@ from isocortex.engine.cluster.cut import cut
 from isocortex.engine.kernels import exchange
 from isocortex.engine.passes.fuse import Population, fuse
 from isocortex.engine.passes.levels import find_levels
-from isocortex.engine.passes.linear import ONE, LinearSystem, spread
+from isocortex.engine.passes.linear import ONE, LinearSystem
+from isocortex.ranges import spread
 from isocortex.engine.passes.matrices import Deliver, factor_matrices, spiking_outputs
 from isocortex.engine.passes.prune import prune
 from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable, Windowed

@@ -1,0 +1,1 @@
+"""Confabulation applied to text: training, restoring and completing."""

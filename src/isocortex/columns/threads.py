@@ -1,0 +1,36 @@
+"""Share independent jobs among threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_order(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Like `map`. It takes only a few items ahead, so they may be large."""
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool, waiting = ThreadPoolExecutor(threads, "isocortex"), deque[Future[Result]]()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 8 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_parts(work: Callable[[int, int], object], count: int, threads: int, least: int) -> None:
+    """Call `work(first, last)` on parts of `range(count)`, of `least` or more each."""
+    parts = max(1, min(4 * threads if threads > 1 else 1, count // least))
+    edges = np.linspace(0, count, parts + 1).astype(int).tolist()
+    deque(in_order(lambda part: work(*part), pairwise(edges), min(threads, parts)), 0)

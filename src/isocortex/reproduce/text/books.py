@@ -1,0 +1,59 @@
+"""The books, and damaged sentences drawn from them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from isocortex.columns.text.tokens import tokenize
+from isocortex.errors import FileError
+from isocortex.files.datasets import local_copy
+from isocortex.files.texts import read_text
+
+# A book's name starts with its author's. Constants were tuned on the first two authors, never on the others.
+TUNING_AUTHORS = "gaskell", "meredith"
+TEST_AUTHORS = "braddon", "c-bronte", "disraeli", "james", "ward"
+SHORTEST, LONGEST = 5, 20
+
+
+def data_folder(name: str, file: str) -> Path:
+    if (found := local_copy(name, file)) is None:
+        raise FileError(f"Set ISOCORTEX_DATA to a folder that holds {name}/{file}.")
+    return found.parent
+
+
+def books(authors: Sequence[str], by_them: bool = True) -> list[Path]:
+    paths = sorted(data_folder("books", "INDEX.tsv").glob("*.txt.xz"))
+    return [path for path in paths if (path.name.partition("_")[0] in authors) == by_them]
+
+
+def sentences_of(paths: Iterable[Path], bare: bool = True) -> list[str]:
+    """Those of 5 to 20 words. Bare ones have no capitals and no punctuation."""
+    found = []
+    for text in (chunk for path in paths for chunk in read_text(path)):
+        tokens = tokenize(text)
+        firsts = np.flatnonzero(tokens.opens)
+        for first, words in zip(firsts, tokens.sentences(), strict=True):
+            if SHORTEST <= len(words) <= LONGEST:
+                whole = " ".join(text[tokens.starts[first] : tokens.ends[first + len(words) - 1]].split())
+                found.append(" ".join(words) if bare else f"{whole}.")
+    return found
+
+
+def drawn(items: Sequence[str], count: int, rng: np.random.Generator) -> list[str]:
+    return [items[at] for at in rng.choice(len(items), min(count, len(items)), replace=False)]
+
+
+def without_letters(sentence: str, share: float, rng: np.random.Generator) -> str:
+    lost = rng.random(len(sentence)) < share
+    return "".join("*" if gone and letter.isalpha() else letter for letter, gone in zip(sentence, lost, strict=True))
+
+
+def graded(originals: Sequence[str], damaged: Sequence[str], restored: Sequence[str]) -> list[list[int]]:
+    """For each sentence, how many of its damaged words are right whatever their case, and how many there are."""
+    grades = []
+    for original, given, result in zip(originals, damaged, restored, strict=True):
+        spans = [found.span() for found in re.finditer(r"[\w*'\u2019]+", given) if "*" in found[0]]
+        grades.append([sum(original[a:b].lower() == result[a:b].lower() for a, b in spans), len(spans)])
+    return grades
