@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import TypeVar
 
-import numpy as np
+from isocortex.engine.cpu.calls import lasting_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,7 +30,23 @@ def in_order(function: Callable[[Item], Result], items: Iterable[Item], threads:
 
 
 def in_parts(work: Callable[[int, int], object], count: int, threads: int, least: int) -> None:
-    """Call `work(first, last)` on parts of `range(count)`, of `least` or more each."""
+    """Call `work(first, last)` on parts of `range(count)`, of `least` or more each. The caller's thread joins in."""
     parts = max(1, min(4 * threads if threads > 1 else 1, count // least))
-    edges = np.linspace(0, count, parts + 1).astype(int).tolist()
-    deque(in_order(lambda part: work(*part), pairwise(edges), min(threads, parts)), 0)
+    waiting = deque(pairwise(count * part // parts for part in range(parts + 1)))
+
+    def take() -> None:
+        while True:
+            try:
+                part = waiting.popleft()
+            except IndexError:
+                return
+            work(*part)
+
+    futures = [lasting_threads().submit(take) for _ in range(min(threads, parts) - 1)]
+    try:
+        take()
+    finally:
+        waiting.clear()
+        wait(futures)
+    for future in futures:
+        future.result()

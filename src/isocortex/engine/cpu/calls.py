@@ -17,6 +17,8 @@ from isocortex.engine.native.kernel import SIGNATURE, Kernel
 from isocortex.engine.native.lanes import ELEMENTS, Longs, inlined
 from isocortex.settings import MOST_THREADS
 
+_own = threading.local()
+
 
 class RecordKernel(Kernel):
     """A function `(count, option, record)`. It may call the engine's helpers, and those in its own folder."""
@@ -88,10 +90,11 @@ def wait_for_all(member: Member) -> None:
         meet(member.words, member.system, member.number, 0, member.members - 1)
 
 
-@functools.cache
-def _helpers(process: int, thread: int) -> ThreadPoolExecutor:
+def lasting_threads() -> ThreadPoolExecutor:
     """Threads that last, since a new one starts out on its maker's core. Each caller has its own."""
-    return ThreadPoolExecutor(MOST_THREADS, "isocortex")
+    if getattr(_own, "process", None) != os.getpid():
+        _own.process, _own.pool = os.getpid(), ThreadPoolExecutor(MOST_THREADS, "isocortex")
+    return _own.pool
 
 
 def run_together(calls: Sequence[Call], count: int, option: int = 0) -> None:
@@ -99,7 +102,7 @@ def run_together(calls: Sequence[Call], count: int, option: int = 0) -> None:
     if len(calls) == 1:
         calls[0](count, option)
         return
-    start, helpers = threading.Barrier(len(calls)), _helpers(os.getpid(), threading.get_ident())
+    start, helpers = threading.Barrier(len(calls)), lasting_threads()
 
     def work(call: Call) -> None:
         start.wait()

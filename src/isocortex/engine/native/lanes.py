@@ -147,6 +147,11 @@ def total(values: Lanes) -> Any:
     return values.sum()
 
 
+def pair_products(pairs: Lanes, pair: int) -> Lanes:
+    """Each int32 holds two int16 values. Those of each lane are multiplied by those of `pair`, and summed."""
+    return pairs.view(np.int16).reshape(-1, 2).astype(np.int32) @ np.array([pair], np.int32).view(np.int16)
+
+
 def bits(condition: Lanes) -> int:
     """An integer with one bit per lane."""
     return sum(1 << int(lane) for lane in np.flatnonzero(condition))

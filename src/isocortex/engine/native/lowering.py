@@ -83,9 +83,11 @@ class Site:
             return self.splat(self.context.cast(self.builder, value, kind, wanted.dtype))
         if kind == wanted:
             return value
+        widen = kind.dtype.bitwidth < wanted.dtype.bitwidth
+        if isinstance(kind.dtype, types.Integer) and isinstance(wanted.dtype, types.Integer):
+            return (self.builder.sext if widen else self.builder.trunc)(value, self.vector(wanted))
         if isinstance(kind.dtype, types.Integer):
             return self.builder.sitofp(value, self.vector(wanted))
-        widen = kind.dtype.bitwidth < wanted.dtype.bitwidth
         return (self.builder.fpext if widen else self.builder.fptrunc)(value, self.vector(wanted))
 
     def lanes(self, index: int, wanted: LanesType) -> ir.Value:
@@ -349,6 +351,15 @@ def _total(site: Site) -> ir.Value:
         halves = (site.builder.shuffle_vector(value, value, chosen) for chosen in (low, high))
         value, half = add(*halves), half // 2
     return site.builder.extract_element(value, I32(0))
+
+
+@word(lanes.pair_products, first_lanes_type)
+def _pair_products(site: Site) -> ir.Value:
+    # LLVM knows this pattern as one instruction.
+    builder, halves, wide = site.builder, ir.VectorType(ir.IntType(16), 2 * WIDTH), ir.VectorType(I32, 2 * WIDTH)
+    products = builder.mul(*(builder.sext(builder.bitcast(site.lanes(at, site.result), halves), wide) for at in (0, 1)))
+    picks = (ir.Constant(ir.VectorType(I32, WIDTH), list(range(odd, 2 * WIDTH, 2))) for odd in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, each) for each in picks))
 
 
 @word(lanes.bits, returning(types.int64))
