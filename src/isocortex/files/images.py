@@ -19,6 +19,7 @@ MAX_PIXELS = 250_000_000
 MAX_SIDE = 65_535
 STRIP_PIXELS = 1 << 20
 SIGNATURES = b"\x89PNG", b"\xff\xd8\xff"
+TIFF_SIGNATURES = b"II*\0", b"MM\0*"
 DAMAGE = (EOFError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error, zlib.error)
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -53,13 +54,23 @@ class Picture:
         strips = (self.image.crop((left, row, right, min(row + rows, bottom))) for row in range(top, bottom, rows))
         return np.concatenate([_channels(strip, shrink) for strip in strips])
 
+    def grey(self) -> Image.Image:
+        """In 8 bits, as it looks on white."""
+        if self.image.mode not in ("I", "I;16", "F") and not self.image.has_transparency_data:
+            return self.image.convert("L")
+        rows = math.ceil(STRIP_PIXELS / self.shape[1])
+        strips = (self.pixels((slice(row, row + rows), slice(None))) for row in range(0, self.shape[0], rows))
+        levels = [(255.5 * (each[..., :3].mean(axis=2) + 1 - each[..., 3]).clip(0, 1)).astype(np.uint8) for each in strips]
+        return Image.fromarray(np.concatenate(levels))
+
 
 def may_be_image(start: bytes) -> bool:
     """Whether a file that begins with these four bytes is PNG or JPEG."""
     return start.startswith(SIGNATURES)
 
 
-def read_image(path: str | os.PathLike[str]) -> Picture:
+def read_image(path: str | os.PathLike[str], tiff: bool = False) -> Picture:
+    """With `tiff`, that format is read too, as scanners write it."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -67,16 +78,16 @@ def read_image(path: str | os.PathLike[str]) -> Picture:
     # Pillow warns about odd metadata, which does not affect the pixels.
     with file, warnings.catch_warnings(action="ignore"):
         try:
-            return Picture(_upright(_decode(file, path)))
+            return Picture(_upright(_decode(file, path, tiff)))
         except FileError:
             raise
         except DAMAGE as error:
             raise FileError(f"{path} is a truncated or damaged image.") from error
 
 
-def _decode(file: io.BufferedReader, path: str | os.PathLike[str]) -> Image.Image:
-    if not may_be_image(file.peek(4)):
-        raise FileError(f"{path} is not a PNG or JPEG image.")
+def _decode(file: io.BufferedReader, path: str | os.PathLike[str], tiff: bool) -> Image.Image:
+    if not (may_be_image(file.peek(4)) or (tiff and file.peek(4).startswith(TIFF_SIGNATURES))):
+        raise FileError(f"{path} is not a {'PNG, JPEG or TIFF' if tiff else 'PNG or JPEG'} image.")
     too_large = FileError(
         f"{path} is too large: the limit is {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side. "
         "Crop it or scale it down."
@@ -84,13 +95,15 @@ def _decode(file: io.BufferedReader, path: str | os.PathLike[str]) -> Image.Imag
     # Pillow's own limit is global, and below the size of some phones' photographs.
     usual_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
     try:
-        image = Image.open(file, formats=["PNG", "JPEG"])
+        image = Image.open(file, formats=["PNG", "JPEG", "TIFF"])
     except Image.DecompressionBombError as error:
         raise too_large from error
     finally:
         Image.MAX_IMAGE_PIXELS = usual_limit
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
         raise too_large
+    if image.format == "TIFF" and getattr(image, "is_animated", False):
+        raise FileError(f"{path} holds several pages. Save each as a file of its own.")
     # Up to four bytes a pixel, and a second copy if it must be turned upright.
     require_memory(8 * image.width * image.height, f"Reading {path}", "Crop it or scale it down.")
     image.load()

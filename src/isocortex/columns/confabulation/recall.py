@@ -26,7 +26,7 @@ from isocortex.ranges import spread, starts_of
 MOST_SWIRLS = 8
 # Chains kept at each point, and how far below the best they may fall.
 BEAMS = {"distance": (12, 9.0), "position": (512, by_position.BANDGAP / 2)}
-TUNING = np.array([3, 0.88, 1.25, 0.9, 1.0, 0.15, 2.0, 0.15, 2.0, 1.0, 0.3, 1.0, 0.0, 0, 0, 2e7])
+TUNING = np.array([10, 0.88, 1.25, 0.9, 1.0, 0.3, 2.0, 0.3, 0.7, 0.7, 0.3, 2.5, 0.15, 0, 0, 18e6])
 
 
 class Lattice(NamedTuple):

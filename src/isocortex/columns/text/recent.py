@@ -8,7 +8,7 @@ import numpy as np
 from isocortex.columns.text.lexicon import Lexicon
 
 MOST_WORDS = 200_000
-T = dict(trust=0.6, mix=0.4, half=2000., novel=0.0, unknown=0.0, rare=-13.)
+T = dict(trust=0.9, mix=0.4, half=2000., novel=1.0, unknown=0.0, rare=-14.)
 
 
 class Recent:

@@ -1,0 +1,68 @@
+"""Race the segments of all lines, settle each line's size of type, and drop what is not print."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from isocortex.columns.threads import in_order
+from isocortex.models.reader.characters import Characters
+from isocortex.models.reader.page import blobs_of
+from isocortex.models.reader.pieces import Line, cut_up
+from isocortex.models.reader.shapes import features, geometry
+from isocortex.models.reader.sighting import BLOT, DIGIT, Sighting, plain_reading, spacing_of
+
+CAPITAL_HEIGHT, SAME_SIZE, MANY = 1.45, 0.08, 12
+LEAST_CLARITY, LEAST_CLARITY_ALONE, FEW = 0.45, 0.75, 5
+
+
+def see(lines: list[Line], characters: Characters, threads: int) -> list[Sighting]:
+    lengths = [len(line.baseline) for line in lines]
+    usual = float(np.median(np.repeat([line.x_height for line in lines], lengths))) if lines else 0.0
+
+    def best(line: Line) -> Sighting | None:
+        own = line.x_height
+        heights = [usual] if abs(own / usual - 1) < SAME_SIZE else [own, usual]
+        if (level := _level_letters(line)) >= MANY:
+            heights = [own / CAPITAL_HEIGHT]
+        elif own != heights[-1] and (level or own > 1.25 * usual):
+            heights.append(own / CAPITAL_HEIGHT)
+        tried = filter(None, (_sight(line._replace(x_height=height), characters) for height in heights))
+        return max(tried, key=lambda each: _merit(each, usual), default=None)
+
+    return [each for each in in_order(best, lines, threads) if each and _is_print(each)]
+
+
+def see_again(sightings: list[Sighting], characters: Characters, threads: int) -> list[Sighting]:
+    def again(sighting: Sighting) -> Sighting:
+        chances = characters.race(sighting.states, 1)
+        glyphs = plain_reading(sighting.segments, sighting.sizes, chances, sighting.spacing)
+        return replace(sighting, chances=chances, glyphs=glyphs)
+
+    return list(in_order(again, sightings, threads))
+
+
+def _sight(line: Line, characters: Characters) -> Sighting | None:
+    pieces = cut_up(line)
+    if not len(segments := pieces.segments()):
+        return None
+    states, sizes, spacing = characters.states(features(pieces, segments)), geometry(pieces, segments), spacing_of(pieces)
+    chances = characters.race(states, 1)
+    return Sighting(pieces, segments, sizes, states, chances, spacing, plain_reading(segments, sizes, chances, spacing))
+
+
+def _level_letters(line: Line) -> int:
+    """How many letters a line has, if they are all of one height, as capitals are; else zero."""
+    heights = blobs_of(line.ink).heights / line.x_height
+    heights = heights[heights > 0.75]
+    return len(heights) if np.sum(heights > 1.22) <= 0.12 * len(heights) else 0
+
+
+def _merit(sighting: Sighting, usual: float) -> float:
+    blots = np.mean([glyph.kind == BLOT for glyph in sighting.glyphs])
+    return float(sighting.clarity - 0.3 * blots + 0.01 * (sighting.pieces.line.x_height == usual))
+
+
+def _is_print(sighting: Sighting) -> bool:
+    characters = sum(glyph.kind <= DIGIT for glyph in sighting.glyphs)
+    least = LEAST_CLARITY if characters >= FEW else LEAST_CLARITY_ALONE
+    return characters >= 0.3 * len(sighting.glyphs) and sighting.clarity >= least
