@@ -5,10 +5,12 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
 from isocortex.cli.run import RUN_SETTINGS, run
 from isocortex.cli.spaun import spaun
+from isocortex.cli.text import text
 from isocortex.errors import IsocortexError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,6 +18,8 @@ app.command(context_settings=RUN_SETTINGS)(run)
 app.command()(recognize)
 app.command()(spaun)
 app.command()(anomaly)
+app.add_typer(text, name="text")
+app.command()(read)
 app.command()(reproduce)
 
 

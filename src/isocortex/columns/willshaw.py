@@ -25,7 +25,10 @@ class Willshaw:
         return self._unpacked(self._words)
 
     def store(self, keys: Any, values: Any = None) -> Self:
-        keys, values = _bits("keys", keys, self.inputs), _bits("values", keys if values is None else values, self.outputs)
+        keys, values = (
+            _bits("keys", keys, self.inputs),
+            _bits("values", keys if values is None else values, self.outputs),
+        )
         if len(keys) != len(values):
             raise OptionError(f"There are {len(keys):,} keys, but {len(values):,} values.")
         packed = np.packbits(values, axis=1)

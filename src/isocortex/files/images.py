@@ -60,7 +60,9 @@ class Picture:
             return self.image.convert("L")
         rows = math.ceil(STRIP_PIXELS / self.shape[1])
         strips = (self.pixels((slice(row, row + rows), slice(None))) for row in range(0, self.shape[0], rows))
-        levels = [(255.5 * (each[..., :3].mean(axis=2) + 1 - each[..., 3]).clip(0, 1)).astype(np.uint8) for each in strips]
+        levels = [
+            (255.5 * (each[..., :3].mean(axis=2) + 1 - each[..., 3]).clip(0, 1)).astype(np.uint8) for each in strips
+        ]
         return Image.fromarray(np.concatenate(levels))
 
 

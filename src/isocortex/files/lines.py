@@ -4,9 +4,11 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from isocortex.errors import FileError
 
@@ -15,15 +17,20 @@ WAITING_LINES = 100_000
 
 
 class Lines:
-    """Bytes that are not UTF-8 pass as escapes, so that they can be written out again unchanged."""
+    """Bytes that are not UTF-8 pass as escapes, so that they can be written out again unchanged.
 
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+    `verbatim` lines keep their own ends and any byte-order mark, and must be UTF-8.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None, verbatim: bool = False) -> None:
+        self._advice = "Save it as UTF-8." if verbatim else "Save a workbook, or UTF-16 text, as CSV UTF-8."
+        decoding: Any = ("utf-8", "strict", "") if verbatim else ("utf-8-sig", "surrogateescape", None)
         self.name, self.count = "standard input" if path is None else str(path), 0
         self._ahead: deque[str] = deque()
         self._arrivals: queue.Queue[str | FileError] | None = None
         try:
             source = sys.stdin.fileno() if path is None else Path(path)
-            self._file = open(source, encoding="utf-8-sig", errors="surrogateescape", closefd=bool(path))  # noqa: SIM115
+            self._file = open(source, -1, *decoding, closefd=bool(path))  # noqa: SIM115
         except OSError as error:
             raise FileError(f"Cannot read {self.name}: {error.strerror}.") from error
         if not self._file.seekable():
@@ -51,6 +58,20 @@ class Lines:
             pass
         return list(filter(None, self._ahead))
 
+    def blocks(self, size: int, seconds: float) -> Iterator[str]:
+        """Lines joined up to about `size` characters. A stream's are passed on after waiting `seconds` for more."""
+        for first in self:
+            lines, length, patience = [first], len(first), seconds
+            while length < size:
+                if not self.has_more():
+                    start = time.monotonic()
+                    if not self.has_more(max(0.0, patience)):
+                        break
+                    patience -= time.monotonic() - start
+                lines.append(next(self))
+                length += len(lines[-1])
+            yield "".join(lines)
+
     @property
     def is_exhausted(self) -> bool:
         return bool(self._ahead) and not self._ahead[-1]
@@ -73,10 +94,12 @@ class Lines:
     def _read(self) -> str | FileError:
         try:
             line = self._file.readline(LONGEST_LINE)
+        except UnicodeDecodeError:
+            line = "\0"
         except OSError as error:
             return FileError(f"Cannot read {self.name}: {error.strerror}.")
         if "\0" in line:
-            return FileError(f"{self.name} is not UTF-8 text. Save a workbook, or UTF-16 text, as CSV UTF-8.")
+            return FileError(f"{self.name} is not UTF-8 text. {self._advice}")
         if len(line) == LONGEST_LINE:
             return FileError(f"{self.name} has a line of over {LONGEST_LINE:,} characters, which is the limit.")
         return line

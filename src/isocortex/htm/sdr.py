@@ -7,9 +7,9 @@ from typing import Any, Self, overload
 import numpy as np
 
 from isocortex.checks import number
-from isocortex.ranges import spread
 from isocortex.errors import OptionError
 from isocortex.htm.parameters import Shape, shape_of
+from isocortex.ranges import spread
 
 
 class SDR:

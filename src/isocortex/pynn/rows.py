@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.ranges import spread
 from isocortex.engine.spiking import padded
+from isocortex.ranges import spread
 from isocortex.ranks import World
 
 # Above this many synapses, weights that differ are kept in float32 unless float64 was asked for.

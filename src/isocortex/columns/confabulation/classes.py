@@ -1,11 +1,13 @@
 """Classes of symbols that keep like company. Links between classes stand in where those between symbols are few."""
 
+import os
+
 import numpy as np
 
 from isocortex.columns.confabulation.kernels.tables import Table
-import os
+
 CLASSES = 256
-ROUNDS = int(os.environ.get('ROUNDS',6))
+ROUNDS = int(os.environ.get("ROUNDS", 6))
 LEAST_COUNT = 3
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from isocortex.columns.confabulation.kernels import by_distance, by_position
 from isocortex.columns.confabulation.kernels.recall import RECALL
 from isocortex.columns.confabulation.kernels.states import (
+    ANY,
     ANY_OR_END,
     BACK,
     FIELDS,
@@ -24,9 +25,10 @@ from isocortex.engine.cpu.calls import Call
 from isocortex.ranges import spread, starts_of
 
 MOST_SWIRLS = 8
+# Added for each word of a completion, since the shortest would always be likeliest.
+ENCOURAGEMENT = 0.5
 # Chains kept at each point, and how far below the best they may fall.
-BEAMS = {"distance": (12, 9.0), "position": (512, by_position.BANDGAP / 2)}
-TUNING = np.array([10, 0.88, 1.25, 0.9, 1.0, 0.3, 2.0, 0.3, 0.7, 0.7, 0.3, 2.5, 0.15, 0, 0, 18e6])
+BEAMS = {"distance": (16, 10.0), "position": (512, by_position.BANDGAP / 2)}
 
 
 class Lattice(NamedTuple):
@@ -78,15 +80,16 @@ class Confabulator:
 
     def complete(self, start: list[int], most: int, longest: int) -> list[list[int]]:
         """Up to `most` ways to go on, best first, by at most `longest` symbols."""
-        width, margin = BEAMS[self.knowledge.links]
+        (width, margin), first = BEAMS[self.knowledge.links], ANY
         if self.knowledge.links == "position":
-            start = start[len(start) - len(start) % by_position.SPAN :]
+            start, first = start[len(start) - len(start) % by_position.SPAN :], ANY_OR_END
             longest = min(longest, by_position.SPAN - len(start))
-        symbols = np.array([*start, *[ANY_OR_END] * longest])
-        ones = np.ones(len(symbols), int)
-        candidates = _closed(Lattice(np.array([len(symbols)]), ones, symbols, 0 * ones))[0]
-        slots, width = len(symbols) + 1, max(width, 4 * most)
-        work = self._run(candidates, _ranking(candidates, 1), 0, 1, (width, 4 * margin if margin < 100 else margin), 0)
+        else:
+            width, margin = max(4 * width, 4 * most), 2 * margin
+        symbols = np.array([*start, first, *[ANY_OR_END] * (longest - 1)])
+        ones, slots = np.ones(len(symbols), int), len(symbols) + 1
+        candidates = _closed(Lattice(np.array([len(symbols)]), ones, symbols, ENCOURAGEMENT * ones))[0]
+        work = self._run(candidates, _ranking(candidates, 1), 0, 1, (width, margin), 0)
         nodes, endings = work.nodes.reshape(-1, FIELDS), []
         for node in range(slots * width, slots * width + min(most, work.sizes[slots])):
             if work.scores[node] >= work.floors[slots]:
@@ -102,9 +105,9 @@ class Confabulator:
     ) -> Scratch:
         kernel, job = RECALL[self.knowledge.links]
         kind = job.__annotations__["links"]
-        known: dict[str, Any] = {**self.knowledge.tables, **self.strengths, "tuning": TUNING}
+        known: dict[str, Any] = {**self.knowledge.tables, **self.strengths}
         points = int(np.diff(lattice.sequences[first : last + 1]).max(initial=0)) + 2
-        nodes, proposals = points * (beam[0] + 1), 2 * len(self.knowledge.is_stop) + by_distance.MOST_PROPOSALS + 2
+        nodes, proposals = points * (beam[0] + 1), len(self.knowledge.is_stop) + 2 * by_distance.PROPOSALS
         sizes = nodes * FIELDS, nodes, points, points, proposals, points, points, len(lattice.symbols), points
         floats = (False, True, False, True, False, False, False, True, False)
         arrays: Any = (np.empty(size, float if each else np.int32) for size, each in zip(sizes, floats, strict=True))

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 
 from isocortex.columns.confabulation.classes import class_gains, classes_of
-from isocortex.columns.confabulation.kernels.by_distance import FAVOURITES, MARKS
+from isocortex.columns.confabulation.kernels.by_distance import MARKS, PROPOSALS, TRIPLE_DISCOUNTS
 from isocortex.columns.confabulation.kernels.by_position import PLACES
 from isocortex.columns.confabulation.kernels.tables import Table
 from isocortex.columns.confabulation.knowledge import Knowledge
 from isocortex.columns.confabulation.tables import row_sums, sources_of
 from isocortex.columns.threads import in_order
-from isocortex.ranges import spread, starts_of
+from isocortex.ranges import starts_of
 
 Arrays = dict[str, np.ndarray]
 # What a count of one, of two, and of more gives up to what has not been seen.
 PAIR_DISCOUNTS = np.array([0, 0.75, 1.1, 1.4], np.float32)
-TRIPLE_DISCOUNTS = 0.88, 1.25
 MARK_PRIOR = 4.0
 
 
@@ -40,9 +39,10 @@ def strengths_of(knowledge: Knowledge, is_barred: np.ndarray, threads: int) -> A
 
 def _by_position(pairs: Table) -> Arrays:
     counts = np.bincount(pairs.targets, pairs.counts, len(pairs.starts) - 1)
+    counts[0] = pairs.counts[: pairs.starts[1]].sum()
     places, symbols = np.nonzero(counts.reshape(-1, PLACES).T)
     starts = starts_of(np.bincount(places, minlength=PLACES + 1))
-    return {"unit_counts": counts, "lexicon_starts": starts, "lexicons": symbols.astype(np.int32)}
+    return {"unit_counts": counts.astype(np.int32), "lexicon_starts": starts, "lexicons": symbols.astype(np.int32)}
 
 
 def _with_unknown(first: Any, rest: np.ndarray) -> np.ndarray:
@@ -60,10 +60,11 @@ def _chain(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> 
     singles = 1 + np.count_nonzero(totals == 1)
     chances, wholes = leaders / (len(firsts) + singles), row_sums(pairs, contexts)
     backoffs = row_sums(pairs, discounts) / wholes
-    given_up = np.where(triples.counts == 1, *np.float32(TRIPLE_DISCOUNTS))  # type: ignore[arg-type,misc]
+    given_up = np.where(triples.counts == 1, *np.array(TRIPLE_DISCOUNTS, np.float32))
     own = (contexts - discounts) / wholes.astype(np.float32)[firsts]
     return {
         "shares": _with_unknown(singles / totals.sum(), totals / totals.sum()),
+        "skip_totals": _with_unknown(0, totals / np.sqrt(totals.sum())),
         "chances": _with_unknown(singles / (len(firsts) + singles), chances),
         "backoffs": _with_unknown(1, backoffs),
         "pair_chances": own + backoffs.astype(np.float32)[firsts] * chances.astype(np.float32)[pairs.targets],
@@ -80,21 +81,16 @@ def _classes(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -
 def _favourites(pairs: Table, firsts: np.ndarray, totals: np.ndarray) -> Arrays:
     rarity = (1023 - 32 * np.log2(pairs.counts, dtype=np.float32)).astype(np.int64) << 27
 
-    def likeliest(owners: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def by_count(owners: np.ndarray, others: np.ndarray) -> np.ndarray:
         keys = owners.astype(np.int64) << 37 | rarity | others
         keys.view(np.uint64).sort()
-        sizes = np.bincount(owners, minlength=len(totals))
-        kept, rows = np.minimum(sizes, FAVOURITES), np.full(len(totals) * FAVOURITES, -1, np.int32)
-        rows[spread(np.arange(len(totals)) * FAVOURITES, kept, np.int64)] = keys[
-            spread(starts_of(sizes)[:-1], kept, np.int64)
-        ] & ((1 << 27) - 1)
-        return rows
+        return (keys & ((1 << 27) - 1)).astype(np.int32)
 
-    commonest = np.resize(np.argsort(-totals, kind="stable"), FAVOURITES).astype(np.int32)
     return {
-        "followers": likeliest(firsts, pairs.targets),
-        "leaders": likeliest(pairs.targets, firsts),
-        "commonest": commonest,
+        "followers": by_count(firsts, pairs.targets),
+        "leader_starts": starts_of(np.bincount(pairs.targets, minlength=len(totals))),
+        "leaders": by_count(pairs.targets, firsts),
+        "commonest": np.resize(np.argsort(-totals, kind="stable"), PROPOSALS).astype(np.int32),
     }
 
 
@@ -118,7 +114,6 @@ def _marks(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> 
 
 
 def _far(far: Table) -> Arrays:
-    """The product of two totals is how often chance would link those symbols, in either order."""
     totals = row_sums(far, far.counts)
     totals += np.bincount(far.targets, far.counts, len(totals))
-    return {"far_totals": (totals / np.sqrt(max(1, totals.sum()))).astype(np.float32)}
+    return {"far_totals": _with_unknown(0, totals / np.sqrt(max(1, totals.sum())))}

@@ -138,7 +138,9 @@ def _excite_floats(job: InFloats, matrix: int, seats: int) -> None:
         _multiply_floats(weights, job.now, size, job.heat.size, job.hidden, rank, seats)
         _multiply_floats(advance(weights, size * rank), job.hidden, rank, job.heat.rank, job.sums, size, seats)
     else:
-        _multiply_floats(advance(job.weights, matrix * size * size), job.now, size, job.heat.size, job.sums, size, seats)
+        _multiply_floats(
+            advance(job.weights, matrix * size * size), job.now, size, job.heat.size, job.sums, size, seats
+        )
 
 
 @inlined
@@ -172,7 +174,12 @@ def _recall(kind: Any, excite: Any, squash: Any, wall: int, is_race: bool) -> Re
             inside &= bits((values <= wall) & (values >= -wall))
             if is_race:
                 squares += like(values, job.hidden) * like(values, job.hidden)
-        heat.entries[seat], heat.ages[seat], heat.energies[seat], heat.finishes[seat] = entry, 0, total(squares), math.inf
+        heat.entries[seat], heat.ages[seat], heat.energies[seat], heat.finishes[seat] = (
+            entry,
+            0,
+            total(squares),
+            math.inf,
+        )
         heat.strays[0] += inside != ALL_LANES
 
     @inlined

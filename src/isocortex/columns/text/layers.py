@@ -65,7 +65,9 @@ class Layers:
             lexicon = Lexicon(arrays["spelled"], arrays["weights"], Tree(**_within("tree", arrays)))
             sentences, letters = (_layer(header["links"], _within(name, arrays)) for name in ("sentences", "letters"))
             totals = header["sentences"], header["words"]
-            counts = Counts(lexicon.words, frozenset(header["stop_words"]), arrays["cases"], sentences.knowledge, *totals)
+            counts = Counts(
+                lexicon.words, frozenset(header["stop_words"]), arrays["cases"], sentences.knowledge, *totals
+            )
             return cls(counts, lexicon, sentences, Letters(arrays["alphabet"], letters))
         except (KeyError, TypeError) as error:
             raise FileError(f"{path} is a damaged {KIND}: it lacks {error}.") from error

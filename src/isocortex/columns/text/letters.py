@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from isocortex.columns.confabulation.kernels.by_position import SPAN
 from isocortex.columns.confabulation.kernels.states import ANY, UNKNOWN
 from isocortex.columns.confabulation.knowledge import counted
 from isocortex.columns.confabulation.recall import Confabulator, Lattice
@@ -17,7 +18,7 @@ from isocortex.ranges import starts_of
 
 @dataclass(frozen=True)
 class Letters:
-    """`alphabet` is sorted, and starts with zero."""
+    """`alphabet` is sorted, and starts with zero. With links by position, each length of word has its own symbols."""
 
     alphabet: np.ndarray
     confabulator: Confabulator
@@ -29,8 +30,10 @@ class Letters:
         alphabet = np.flatnonzero(np.bincount(np.append(codes, 0))).astype(np.int32)
         is_barred = np.array([code and not chr(code).isalpha() for code in alphabet.tolist()], bool)
         # Far links tell nothing about letters.
-        is_stop = np.full(len(alphabet), links == "distance")
-        knowledge = counted(links, np.searchsorted(alphabet, codes), lengths, is_stop, None, threads)
+        is_barred = np.tile(is_barred, _kinds(links))
+        is_stop = np.full(len(is_barred), links == "distance")
+        symbols = np.searchsorted(alphabet, codes) + len(alphabet) * _kind(lengths, links)
+        knowledge = counted(links, symbols, lengths, is_stop, None, threads)
         return cls(alphabet, Confabulator(knowledge, strengths_of(knowledge, is_barred, threads)))
 
     def symbols(self, codes: np.ndarray) -> np.ndarray:
@@ -40,8 +43,22 @@ class Letters:
     def spell(self, patterns: Sequence[str], threads: int = 1) -> tuple[list[str], np.ndarray]:
         """The patterns with their lost letters filled in, and the log of each spelling's chance."""
         codes, lengths = code_points("".join(patterns)), np.array([len(each) for each in patterns], np.int64)
-        lattice = Lattice(lengths, np.ones(len(codes), int), self.symbols(codes), np.zeros(len(codes)))
+        symbols = self.symbols(codes)
+        symbols += (symbols > 0) * len(self.alphabet) * _kind(lengths, self.confabulator.knowledge.links)
+        lattice = Lattice(lengths, np.ones(len(codes), int), symbols, np.zeros(len(codes)))
         choices = self.confabulator.choose(lattice, 1, threads)
         chosen = choices.symbols[:, 0]
-        text, starts = from_code_points(np.where(chosen > 0, self.alphabet[chosen], codes)), starts_of(lengths).tolist()
+        text, starts = (
+            from_code_points(np.where(chosen > 0, self.alphabet[chosen % len(self.alphabet)], codes)),
+            starts_of(lengths).tolist(),
+        )
         return [text[start:end] for start, end in zip(starts, starts[1:], strict=False)], choices.totals
+
+
+def _kinds(links: str) -> int:
+    return SPAN if links == "position" else 1
+
+
+def _kind(lengths: np.ndarray, links: str) -> np.ndarray:
+    """For each letter of words of these lengths."""
+    return np.repeat(np.minimum(lengths, _kinds(links)) - 1, lengths)

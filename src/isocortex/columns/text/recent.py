@@ -8,7 +8,8 @@ import numpy as np
 from isocortex.columns.text.lexicon import Lexicon
 
 MOST_WORDS = 200_000
-T = dict(trust=0.9, mix=0.4, half=2000., novel=1.0, unknown=0.0, rare=-14.)
+# The share of the expectation that comes from this text, and the number of words at which it is half of that.
+MIX, HALF = 0.5, 2000
 
 
 class Recent:
@@ -26,7 +27,7 @@ class Recent:
 
     def boosts(self, symbols: np.ndarray) -> np.ndarray:
         """What to add to the evidence for these words of the lexicon."""
-        return T['trust'] * np.log(1 - self._mix() + self._shares(self._known[symbols]) / np.exp(self._lexicon.weights[symbols]))
+        return np.log(1 - self._mix() + self._shares(self._known[symbols]) / np.exp(self._lexicon.weights[symbols]))
 
     def novelties(self) -> Lexicon:
         """The words that the lexicon lacks, weighted by the log of their chance."""
@@ -34,7 +35,7 @@ class Recent:
         return Lexicon.of(words, np.log(1e-30 + self._shares(np.array([self._novel[word] for word in words]))))
 
     def _mix(self) -> float:
-        return T['mix'] * self._total / (self._total + T['half'])
+        return MIX * self._total / (self._total + HALF)
 
     def _shares(self, counts: np.ndarray) -> np.ndarray:
-        return T['mix'] * counts / (self._total + T['half'])
+        return MIX * counts / (self._total + HALF)

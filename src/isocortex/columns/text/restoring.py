@@ -11,7 +11,7 @@ from isocortex.columns.confabulation.kernels.states import ANY, UNKNOWN
 from isocortex.columns.confabulation.recall import Choices, Lattice
 from isocortex.columns.text.kernels.tokens import HIDDEN, LOWER, TITLE, UPPER
 from isocortex.columns.text.layers import Layers
-from isocortex.columns.text.recent import T, Recent
+from isocortex.columns.text.recent import Recent
 from isocortex.columns.text.style import Style, case_chances, in_case, written
 from isocortex.columns.text.tokens import LOST_LETTER, LOST_WORD, Tokens, tokenize
 from isocortex.errors import OptionError
@@ -19,6 +19,8 @@ from isocortex.ranges import spread, starts_of
 
 MOST_CANDIDATES = {"distance": 48, "position": 2048}
 MOST_ALTERNATIVES, MOST_NOVELTIES = 100, 4
+# The letter layer spells a word afresh if the log of the share of every word that fits is below this.
+RARE = -14.0
 
 
 class Repair(NamedTuple):
@@ -101,16 +103,16 @@ class Restorer:
         best = np.full(len(patterns), -np.inf)
         np.maximum.at(best, queries, lexicon.weights[words] + fits)
         # With links by position, a word outside the lexicon would win by having no link to miss.
-        is_open = best < (T['rare'] if links == "distance" else -1e30)
+        is_open = best < (RARE if links == "distance" else -1e30)
         novelties = self._recent.novelties()
         queries, words, fits = novelties.matches(patterns, MOST_NOVELTIES)
         kept = is_open[queries] | (links == "distance")
         unknown = math.log(layers.sentences.strengths["shares"][0]) if links == "distance" else 0.0
-        evidence = fits + novelties.weights[words] - unknown + T['novel']
+        evidence = fits + novelties.weights[words] - unknown + 1
         parts.append(_unknown(damaged[queries][kept], len(lexicon.words) + words[kept], evidence[kept]))
 
         spelled, chances = layers.letters.spell([patterns[at] for at in np.flatnonzero(is_open)], self._threads)
-        evidence = chances + T['unknown'] if links == "distance" else np.full(len(spelled), -100.0)
+        evidence = chances if links == "distance" else np.full(len(spelled), -100.0)
         first = len(lexicon.words) + len(novelties.words)
         parts.append(_unknown(damaged[is_open], first + np.arange(len(spelled)), evidence))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
@@ -130,7 +132,9 @@ class Restorer:
         usual = case_chances(self._layers.counts.cases, choices.symbols.ravel()).reshape(*spellings.shape, -1)
         shown = tokens.cases[damaged, None]
         is_title = (usual[..., TITLE] > usual[..., LOWER]) & style.is_cased[damaged, None]
-        cases = np.where(shown != HIDDEN, shown, np.where(is_title | style.opens_with_capital[damaged, None], TITLE, LOWER))
+        cases = np.where(
+            shown != HIDDEN, shown, np.where(is_title | style.opens_with_capital[damaged, None], TITLE, LOWER)
+        )
         cases[style.is_shouted[damaged]] = UPPER
         known, parts, repairs, done = self._layers.lexicon.words, [], [], 0
 

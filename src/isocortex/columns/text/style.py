@@ -38,7 +38,9 @@ class Style:
         # A sentence whose first letter is lost follows the habit of its like.
         votes = np.bincount(is_punctuated, np.where(firsts == HIDDEN, 0, np.where(firsts == LOWER, -1, 1)), 2)
         habit = votes[is_punctuated.astype(int)]
-        is_capital = np.where(firsts == HIDDEN, np.where(habit, habit > 0, is_punctuated | has_capital), firsts != LOWER)
+        is_capital = np.where(
+            firsts == HIDDEN, np.where(habit, habit > 0, is_punctuated | has_capital), firsts != LOWER
+        )
         is_cased = (has_capital | is_capital)[sentence]
         is_shouted = ((number(cases == UPPER) > 0) & (number(cases == LOWER) == 0))[sentence]
         telling = np.where(is_cased & ~opens & ~is_shouted, cases, HIDDEN)

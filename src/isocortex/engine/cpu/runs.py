@@ -7,8 +7,8 @@ from scipy import sparse
 
 from isocortex.engine.kernels.sums import RUN_FIELDS, sums
 from isocortex.engine.native.lanes import WIDTH
-from isocortex.ranges import spread
 from isocortex.engine.programs.layout import CONTROL, At, Layout
+from isocortex.ranges import spread
 
 SHORTEST_RUN = 8
 ENTRIES_PER_TASK = 1024

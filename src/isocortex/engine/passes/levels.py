@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from isocortex.engine.passes.linear import LinearSystem
-from isocortex.ranges import spread
 from isocortex.engine.plan import Plan
 from isocortex.errors import LoopError
+from isocortex.ranges import spread
 
 
 def find_levels(plan: Plan, system: LinearSystem) -> tuple[np.ndarray, np.ndarray]:

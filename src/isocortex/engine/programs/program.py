@@ -12,7 +12,6 @@ from isocortex.engine.kernels import exchange
 from isocortex.engine.passes.fuse import Population, fuse
 from isocortex.engine.passes.levels import find_levels
 from isocortex.engine.passes.linear import ONE, LinearSystem
-from isocortex.ranges import spread
 from isocortex.engine.passes.matrices import Deliver, factor_matrices, spiking_outputs
 from isocortex.engine.passes.prune import prune
 from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable, Windowed
@@ -22,6 +21,7 @@ from isocortex.engine.programs.populations import Group, Member, as_member
 from isocortex.engine.programs.tasks import PYTHON_NANOSECONDS, add_tasks, python_api
 from isocortex.engine.spiking import Emitter, Pathway, Sample, Scheduled
 from isocortex.memory import require_memory
+from isocortex.ranges import spread
 from isocortex.ranks import world
 
 if TYPE_CHECKING:

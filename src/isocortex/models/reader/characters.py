@@ -7,7 +7,7 @@ subspace, so the attractor that it fits best brings it to the finish first.
 import functools
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -43,24 +43,31 @@ class Characters:
     @classmethod
     @functools.cache
     def shipped(cls) -> Self:
-        return cls(**{name: array.astype(np.float32) for name, array in read_archive(SHIPPED, KIND, VERSION)[1].items()})
+        return cls(
+            **{name: array.astype(np.float32) for name, array in read_archive(SHIPPED, KIND, VERSION)[1].items()}
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_archive(path, KIND, VERSION, {}, {name: array.astype(np.float16) for name, array in vars(self).items()})
+        write_archive(path, KIND, VERSION, {}, {name: array.astype(np.float16) for name, array in asdict(self).items()})
 
     def states(self, features: np.ndarray) -> np.ndarray:
         """Of length one."""
         states = (features - self.centre) @ self.afferents
         return states / np.linalg.norm(states, axis=1, keepdims=True)
 
-    def race(self, states: np.ndarray, threads: int) -> np.ndarray:
+    def race(self, states: np.ndarray) -> np.ndarray:
         """The chance of each character, from the attractors' times."""
-        attractors = Attractors.from_bases(self.bases, feedback=FEEDBACK, decay=0, threads=threads)
-        shares = np.concatenate([_shares(self.bases, part)[1] for part in np.array_split(states, len(states) // 512 + 1)])
+        shares = np.concatenate(
+            [_shares(self.bases, part)[1] for part in np.array_split(states, len(states) // 512 + 1)]
+        )
         entrants = shares >= shares.max(axis=1, keepdims=True) * math.exp(-ENTRY_MARGIN / SHARPNESS)
-        times = attractors.race(START_LENGTH * states, MOST_STEPS, 1 / SIZE, entrants)
+        times = self._attractors.race(START_LENGTH * states, MOST_STEPS, 1 / SIZE, entrants)
         odds = np.exp((times.min(axis=1, keepdims=True) - times) * (SHARPNESS * math.log(FEEDBACK**2)))
         return odds @ _MEANS / odds.sum(axis=1, keepdims=True)
+
+    @functools.cached_property
+    def _attractors(self) -> Attractors:
+        return Attractors.from_bases(self.bases, feedback=FEEDBACK, decay=0, threads=1)
 
 
 def _shares(bases: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,16 +90,20 @@ class Learner:
         features = features - self.characters.centre
         states = features @ self.characters.afferents
         lengths = np.linalg.norm(states, axis=1, keepdims=True)
-        surprise, slopes = self._learn(states / lengths, _SAME_FORM[forms], rate)
+        surprise, slopes, turn = self._errors(states / lengths, _SAME_FORM[forms])
         flat = self.characters.bases.transpose(1, 2, 0).reshape(SIZE, -1)
         self._afferents.step(features.T @ (slopes @ flat.T / lengths), rate)
+        self._bases.step(turn, rate)
+        self._straighten()
         return surprise
 
-    def learn_characters(self, states: np.ndarray, characters: np.ndarray, rate: float) -> float:
-        """The same for states whose character is known, in whichever form. The afferents stay."""
-        return self._learn(states, characters[:, None] == MEANINGS, rate)[0]
+    def learn_characters(self, states: np.ndarray, characters: np.ndarray, rate: float) -> None:
+        """The same for states whose character is known, in whichever form. Only what was wrong changes."""
+        self.characters.bases[...] -= rate * self._errors(states, characters[:, None] == MEANINGS)[2]
+        self._straighten()
 
-    def _learn(self, states: np.ndarray, is_right: np.ndarray, rate: float) -> tuple[float, np.ndarray]:
+    def _errors(self, states: np.ndarray, is_right: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The mean surprise, and its slopes along the states' coordinates and along turns of the subspaces."""
         bases = self.characters.bases
         inside, shares = _shares(bases, states)
         odds = np.maximum(shares / shares.max(axis=1, keepdims=True), 0.15) ** np.float32(SHARPNESS)
@@ -101,8 +112,9 @@ class Learner:
         slopes = inside.reshape(len(states), -1)
         gradient = np.ascontiguousarray((states.T @ slopes).reshape(SIZE, RANK, -1).transpose(2, 0, 1))
         own = np.ascontiguousarray(bases)
-        self._bases.step(gradient - own @ (own.swapaxes(1, 2) @ gradient), rate)
-        # One step of Newton and Schulz's iteration makes the bases orthonormal again.
-        own = np.ascontiguousarray(bases)
-        bases[...] = 1.5 * own - 0.5 * own @ (own.swapaxes(1, 2) @ own)
-        return float(np.log(whole / right).mean()), slopes
+        return float(np.log(whole / right).mean()), slopes, gradient - own @ (own.swapaxes(1, 2) @ gradient)
+
+    def _straighten(self) -> None:
+        """One step of Newton and Schulz's iteration makes the bases orthonormal again."""
+        own = np.ascontiguousarray(self.characters.bases)
+        self.characters.bases[...] = 1.5 * own - 0.5 * own @ (own.swapaxes(1, 2) @ own)

@@ -8,9 +8,10 @@ import numpy as np
 FIRST_SPREADS, LEAST_SPREADS = np.array([0.28, 0.4, 0.35]), np.array([0.12, 0.09, 0.09])
 FIRST_ERASED, LEAST_ERASED = 0.004, 0.012
 FEWEST_BLOTS = 12
-# The weight of a blot's usual size against the size seen on the page, in glyphs.
+# The weight of a character's usual size against the size seen on the page, in glyphs.
 PRIOR_GLYPHS = 0.5
-D = dict(blot=0.0, tail=3.0)
+# The chance of a blot over one particular letter that it suits, and how heavy the tails of its sizes are.
+BLOTTED, TAIL = 0.37, 6.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Damage:
 
     def with_blots(self, characters: np.ndarray, sizes: np.ndarray, erased: float) -> Self:
         """From the blots over letters that were inferred, and the share of letters that left no ink."""
-        damage = replace(self, erased=erased if erased > LEAST_ERASED else 0.0)
+        # A reading finds fewer than there are, while it expects few.
+        damage = replace(self, erased=min(0.3, 1.6 * erased) if erased > LEAST_ERASED else 0.0)
         if len(characters) < FEWEST_BLOTS:
             return damage
         own = self.sizes[characters]
@@ -47,4 +49,4 @@ class Damage:
         """How well blots of these sizes suit each of the characters."""
         misses = (sizes[:, None] - self.slopes * self.sizes[characters] - self.offsets) / self.spreads
         sharpness = np.prod(FIRST_SPREADS / self.spreads) ** 0.5
-        return np.exp(D['blot']) * sharpness * np.prod(1 + misses**2 / (2 * D['tail']), axis=2) ** -D['tail']
+        return BLOTTED * sharpness * np.prod(1 + misses**2 / (2 * TAIL), axis=2) ** -TAIL

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isocortex.columns.text.style import in_case
-from isocortex.models.reader.alphabet import CHARACTERS, JUNK, NUMBERS, SMUDGE, SPECK
+from isocortex.models.reader.alphabet import CHARACTERS, DISTINCT_CAPITALS, JUNK, NUMBERS, SMUDGE, SPECK
 from isocortex.models.reader.characters import Characters, Learner
 from isocortex.models.reader.damage import Damage
 from isocortex.models.reader.graph import LETTERS, Letters
@@ -13,7 +13,9 @@ from isocortex.models.reader.kernels.shapes import END, FIRST
 from isocortex.models.reader.sentences import Chosen
 from isocortex.models.reader.sighting import BLOT, CAPITAL, Sighting
 
-X = dict(rate=1.5e-3, batch=256, epochs=1, junk=1.0, least=1e-4, sure=0.7)
+RATE, BATCH = 0.1, 256
+# A word teaches if its chance is above SURE; a letter, unless the attractors all but ruled it out.
+SURE, LEAST_CHANCE = 0.7, 1e-4
 _SHOWN = {SMUDGE: "*", SPECK: "*", JUNK: "*"}
 _NO_JUNK = np.array([each != JUNK for each in CHARACTERS])
 
@@ -39,16 +41,18 @@ def letters_of(chosen: Chosen, path: np.ndarray, edges: Letters, sightings: list
     """A word's letters in their case: all small, all capitals, or with a first capital, unless one is plainly not."""
     choices = [LETTERS.index(letter) for letter in chosen.word]
     odds = np.where(path >= 0, edges.smalls[path, choices] - edges.capitals[path, choices], 0).clip(-9, 9)
+    lines, segments = edges.lines[path], np.where(path >= 0, edges.segments[path], -1)
+    seen = np.array([sightings[line].chances[at] * (at >= 0) for line, at in zip(lines, segments, strict=True)])
+    blotted = seen[:, NUMBERS[SMUDGE]]
+    odds[1:] *= 1 - 0.8 * blotted[1:]
     is_all_capitals = odds[1:].sum() > 2 - 1.5 * (odds[0] > 4 and len(odds) > 2)
-    is_capital = is_all_capitals | ((odds > 8) & (edges.capitals[path, choices] < 0.3))
+    is_capital = is_all_capitals | ((odds > 8) & (blotted < 0.1) & [each in DISTINCT_CAPITALS for each in chosen.word])
     is_capital[0] |= odds[0] + np.clip(chosen.capital_odds, -4, 4) > 0
-    letters, is_sure = [], chosen.alternatives[0][1] > X['sure']
-    for letter, edge, capital in zip(chosen.word, path.tolist(), is_capital.tolist(), strict=True):
-        character = "\u2019" if letter == "'" else in_case(letter, capital)
-        line, segment = (edges.lines[edge], edges.segments[edge]) if edge >= 0 else (0, -1)
-        chances = sightings[line].chances[segment] * (segment >= 0)
-        own = chances[NUMBERS.get(character, NUMBERS[letter])]
-        letters.append(Letter(character, line, segment, own, chances[NUMBERS[SMUDGE]], is_sure))
+    letters, is_sure = [], chosen.alternatives[0][1] > SURE
+    for at, letter in enumerate(chosen.word):
+        character = "\u2019" if letter == "'" else in_case(letter, int(is_capital[at]))
+        chance = seen[at, NUMBERS.get(character, NUMBERS[letter])]
+        letters.append(Letter(character, lines[at], segments[at], chance, blotted[at], is_sure))
     return letters
 
 
@@ -74,17 +78,17 @@ def expecting(characters: Characters, sightings: list[Sighting], words: list[lis
             if CAPITAL < glyph.kind != BLOT and sighting.chances[glyph.segment, NUMBERS[glyph.character]] > 0.9:
                 own[glyph.segment] = NUMBERS[glyph.character]
     for letter in (letter for word in words for letter in word if letter.is_sure and letter.segment >= 0):
-        if letter.blotted > max(letter.chance, X['least']):
+        if letter.blotted > max(letter.chance, LEAST_CHANCE):
             labels[letter.line][letter.segment] = NUMBERS[SMUDGE]
-        elif letter.chance > X['least'] and letter.character in NUMBERS:
+        elif letter.chance > LEAST_CHANCE and letter.character in NUMBERS:
             labels[letter.line][letter.segment] = NUMBERS[letter.character]
     for sighting, own in zip(sightings, labels, strict=True):
         _label_junk(sighting, own, rng)
     states = np.concatenate([each.states[own >= 0] for each, own in zip(sightings, labels, strict=True)])
     wanted, learner = np.concatenate([own[own >= 0] for own in labels]), Learner(characters)
-    for _ in range(X['epochs'] * bool(len(wanted))):
-        for batch in np.array_split(rng.permutation(len(wanted)), len(wanted) // X['batch'] + 1):
-            learner.learn_characters(states[batch], wanted[batch], X['rate'] * min(1, len(wanted) / X['batch']))
+    if len(wanted):
+        for batch in np.array_split(rng.permutation(len(wanted)), len(wanted) // BATCH + 1):
+            learner.learn_characters(states[batch], wanted[batch], RATE * min(1, len(wanted) / BATCH))
     return learner.characters
 
 
@@ -95,5 +99,5 @@ def _label_junk(sighting: Sighting, labels: np.ndarray, rng: np.random.Generator
         is_read[first + 1 : end + 1] = 1
     counts, firsts, ends = np.cumsum(is_read), sighting.segments[:, FIRST], sighting.segments[:, END]
     is_junk = (labels < 0) & (counts[ends] - counts[firsts] == ends - firsts)
-    is_drawn = rng.random(len(labels)) < X['junk'] * (0.1 + (sighting.chances[:, NUMBERS[JUNK]] < 0.97))
+    is_drawn = rng.random(len(labels)) < 0.1 + (sighting.chances[:, NUMBERS[JUNK]] < 0.97)
     labels[is_junk & is_drawn] = NUMBERS[JUNK]

@@ -22,7 +22,12 @@ CAPITALS = np.array([NUMBERS.get(each.upper(), NUMBERS[each]) for each in LETTER
 IS_BLOTTED = np.array([each.isascii() and each.isalpha() for each in LETTERS])
 # Paper is cut into cells of about this width, in x-heights. A line's ends have room for two erased letters.
 CELL, MOST_CELLS, MARGIN_CELLS, LEAST_ERASED_GAP = 0.36, 14, 3, 0.5
-G = dict(wrong_case=4.0, soft=3.0, hopeless=11.0, ghost=0.22, space=0.22, wide=1.5)
+# Costs, in nats: of a capital inside a word, of a word that ends at a hyphen, and of a segment that is left out.
+WRONG_CASE, HARD_HYPHEN, HOPELESS = 4.0, 3.0, 11.0
+# How much the paper for an erased letter and for a space may differ from the usual.
+ERASED_SPREAD, SPACE_SPREAD = 0.28, 0.17
+# The log-odds of a space below which two plain words may be one new word.
+DOUBTFUL_SPACE = 4.0
 
 
 class Letters(NamedTuple):
@@ -48,6 +53,9 @@ class Graph:
     firsts: list[int] = field(default_factory=list)
     lasts: list[int] = field(default_factory=list)
     hinges: list[int] = field(default_factory=list)
+    # The plain words that may be one with the word before.
+    joinable: list[int] = field(default_factory=list)
+    # Rows of (start, end, line, width, spread).
     erasures: list[tuple[int, int, int, float, float]] = field(default_factory=list)
 
 
@@ -61,13 +69,16 @@ def graph_of(sightings: list[Sighting], words: list[PlainWord], damage: Damage) 
         sighting, line = sightings[word.line], word.line
         first = sighting.segments[word.glyphs[0].segment, FIRST] if word.glyphs else -1
         is_open = bool(before and word.glyphs and word.before == " " and before.line == line)
-        opening, graph.hinges = graph.points - 1, [*graph.hinges, graph.points - 1]
+        graph.hinges.append(opening := graph.points - 1)
         if is_open:
             # Dust may lie between the two words.
             last = sighting.segments[words[number - 1].glyphs[-1].segment, END]
-            _add_gap(graph, sighting, line, last + int(sighting.spacing.gaps[last : first + 1].argmax()), damage)
+            widest = last + int(sighting.spacing.gaps[last : first + 1].argmax())
+            _add_gap(graph, sighting, line, widest, damage)
+            graph.joinable += [number] * bool(sighting.spacing.odds[widest] < DOUBTFUL_SPACE)
         elif before and word.before == SOFT_HYPHEN and word.glyphs:
-            graph.spaces.append((opening, opening + 1, G['soft']))
+            graph.spaces.append((opening, opening + 1, HARD_HYPHEN))
+            graph.joinable.append(number)
             graph.points += 1
         else:
             _add_break(graph, sightings, before, word, damage)
@@ -80,7 +91,7 @@ def graph_of(sightings: list[Sighting], words: list[PlainWord], damage: Damage) 
                     skips_at[line][piece] = graph.points - 1
                     _add_gap(graph, sighting, line, piece, damage)
                 starts_at[line][piece], ends_at[line][piece + 1] = graph.points - 1, graph.points
-                inside[line][piece] = G['wrong_case'] * (piece > first and not word.is_in_capitals)
+                inside[line][piece] = WRONG_CASE * (piece > first and not word.is_in_capitals)
                 stretches[line][piece], graph.points = stretch, graph.points + 1
         graph.lasts.append(graph.points - 1)
     for line, sighting in enumerate(sightings):
@@ -96,7 +107,7 @@ def _add_gap(graph: Graph, sighting: Sighting, line: int, piece: int, damage: Da
     width = spacing.gaps[piece]
     cells = min(MOST_CELLS, max(1, round(width / CELL))) if damage.erased and width > LEAST_ERASED_GAP else 1
     graph.points += cells
-    too_wide = min(6.0, (max(0.0, width - spacing.space) / 0.3) ** 2) * min(1, 10 * damage.erased) * G['wide'] / 2
+    too_wide = min(10.0, (max(0.0, width - spacing.space) / 0.25) ** 2) * min(1, 10 * damage.erased)
     graph.spaces.append((start, start + cells, math.log1p(math.exp(-max(spacing.odds[piece], -20))) + too_wide))
     if damage.erased and width > LEAST_ERASED_GAP:
         for low in range(cells):
@@ -104,12 +115,14 @@ def _add_gap(graph: Graph, sighting: Sighting, line: int, piece: int, damage: Da
                 part, is_whole = (high - low) * width / cells, high - low == cells
                 if part < 2.6:
                     bare = part - spacing.letter_gap * (1 + is_whole)
-                    graph.erasures.append((start + low, start + high, line, bare, G['ghost'] - 0.08 * is_whole))
+                    graph.erasures.append((start + low, start + high, line, bare, ERASED_SPREAD - 0.08 * is_whole))
                 if not is_whole and part < spacing.space + 1:
-                    graph.spaces.append((start + low, start + high, ((part - spacing.space) / G['space']) ** 2 / 2))
+                    graph.spaces.append((start + low, start + high, ((part - spacing.space) / SPACE_SPREAD) ** 2 / 2))
 
 
-def _add_break(graph: Graph, sightings: list[Sighting], before: PlainWord | None, word: PlainWord, damage: Damage) -> None:
+def _add_break(
+    graph: Graph, sightings: list[Sighting], before: PlainWord | None, word: PlainWord, damage: Damage
+) -> None:
     """Punctuation or the end of a line. Letters may have been erased on either side, if there is room."""
     rooms = [0.0, 0.0]
     for side, (own, place, text) in enumerate(((before, -1, word.before[:1]), (word, 0, word.before[-1:]))):
@@ -136,7 +149,7 @@ def _inked_letters(sighting: Sighting, line: int, damage: Damage, *places: np.nd
     firsts, ends = sighting.segments[:, FIRST], sighting.segments[:, END]
     chances, joins = sighting.chances, np.logaddexp(0, sighting.spacing.odds.clip(-20))
     useful = chances[:, SMALLS].sum(axis=1) + chances[:, CAPITALS].sum(axis=1) + chances[:, NUMBERS[SMUDGE]]
-    is_wanted = (useful > math.exp(-G['hopeless'])) | (ends - firsts == 1)
+    is_wanted = (useful > math.exp(-HOPELESS)) | (ends - firsts == 1)
     is_wanted[[glyph.segment for glyph in sighting.glyphs]] = True
     kept = np.flatnonzero(is_wanted & (stretches[firsts] >= 0) & (stretches[firsts] == stretches[ends - 1]))
     firsts, ends, chances, sums = firsts[kept], ends[kept], chances[kept], np.cumsum(joins[:-1] * (skips_at[:-1] >= 0))
@@ -162,4 +175,6 @@ def _erased_letters(graph: Graph, damage: Damage) -> Letters:
         for characters in (SMALLS, CAPITALS)
     )
     ones = np.ones(len(starts))
-    return Letters(starts.astype(int), ends.astype(int), lines.astype(int), -ones.astype(int), smalls, capitals, 2 * ones)
+    return Letters(
+        starts.astype(int), ends.astype(int), lines.astype(int), -ones.astype(int), smalls, capitals, 2 * ones
+    )

@@ -40,7 +40,9 @@ def _is_print(blobs: Blobs, unit: float) -> np.ndarray:
     widths, heights, boxes = blobs.widths, blobs.heights, blobs.boxes
     is_rule = (widths > LONGEST_DASH * unit) & (blobs.areas < 0.3 * unit * widths)
     # Blots can join letters of neighbouring lines, but those stay narrow.
-    is_large = (heights > TALLEST_LETTER * unit) & ((widths > TALLEST_LETTER * unit) | (heights > 2 * TALLEST_LETTER * unit))
+    is_large = (heights > TALLEST_LETTER * unit) & (
+        (widths > TALLEST_LETTER * unit) | (heights > 2 * TALLEST_LETTER * unit)
+    )
     is_print = ~is_rule & ~is_large & ~((heights > 3 * unit) & (blobs.areas < 0.22 * unit * heights))
     xs, ys = boxes[:, :2].mean(axis=1), boxes[:, 2:].mean(axis=1)
     is_picture = is_large & (np.minimum(widths, heights) > 8 * unit) & (blobs.areas > PICTURE_INK * widths * heights)
@@ -144,7 +146,9 @@ def _cut_out(blobs: Blobs, rows: list[tuple[np.ndarray, float, int, int]], is_pr
         members.append(near[(tops > 0.7) & (bottoms < 0.3) & (beyond == 0)])
         reached[members[-1]] += 1
     for number, (curve, height, _, _) in enumerate(rows):
-        own = np.union1d(np.flatnonzero((owners == number) & (reached < 2)), members[number][reached[members[number]] > 1])
+        own = np.union1d(
+            np.flatnonzero((owners == number) & (reached < 2)), members[number][reached[members[number]] > 1]
+        )
         if len(own):
             left, right, top, bottom = _bounds(boxes[own])
             baseline, is_own = np.polyval(curve, np.arange(left, right)) - top, np.zeros(len(boxes) + 1, np.uint8)

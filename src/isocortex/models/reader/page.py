@@ -59,7 +59,9 @@ def upright_ink(grey: Image.Image) -> Blobs:
     scale = 1.0 if LOWEST <= height <= TALLEST else SCALED / height
     scale, tilt = min(scale, np.sqrt(MOST_PIXELS / (grey.width * grey.height))), _tilt(blobs, height)
     if scale != 1:
-        grey = grey.resize((max(1, round(grey.width * scale)), max(1, round(grey.height * scale))), Image.Resampling.LANCZOS)
+        grey = grey.resize(
+            (max(1, round(grey.width * scale)), max(1, round(grey.height * scale))), Image.Resampling.LANCZOS
+        )
     if abs(tilt) > LEAST_TILT:
         grey = grey.rotate(tilt, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
     return blobs if scale == 1 and abs(tilt) <= LEAST_TILT else blobs_of(np.asarray(grey) < level)
@@ -69,7 +71,9 @@ def _evenly_lit(grey: Image.Image) -> tuple[Image.Image, float]:
     """Dark ink on white paper, and the level between them."""
     counts = np.array(grey.histogram())
     level = _parting(counts)
-    middle = np.asarray(grey.crop((grey.width // 5, grey.height // 5, grey.width * 4 // 5 + 1, grey.height * 4 // 5 + 1)))
+    middle = np.asarray(
+        grey.crop((grey.width // 5, grey.height // 5, grey.width * 4 // 5 + 1, grey.height * 4 // 5 + 1))
+    )
     if counts[1:-1].any():
         # Ink is the long tail of the differences from the neighbourhood, however the page is lit.
         small = Image.fromarray(middle).reduce(max(1, min(middle.shape) // 12))

@@ -15,9 +15,8 @@ from isocortex.columns.text.model import TextModel
 from isocortex.columns.text.recent import Recent
 from isocortex.errors import FileError, OptionError
 from isocortex.files.images import Picture, read_image
-from isocortex.models.reader.alphabet import NUMBERS, SMUDGE
 from isocortex.models.reader.characters import Characters
-from isocortex.models.reader.damage import Damage
+from isocortex.models.reader.damage import FEWEST_BLOTS, Damage
 from isocortex.models.reader.expectation import Letter, expecting, letters_of, measured
 from isocortex.models.reader.graph import graph_of
 from isocortex.models.reader.kernels.shapes import BOTTOM, LEFT
@@ -44,6 +43,11 @@ class Word(NamedTuple):
     alternatives: list[tuple[str, float]]
     boxes: list[tuple[int, ...] | None]
 
+    @property
+    def inferred(self) -> list[bool]:
+        """For each letter, whether it is not what was seen."""
+        return [letter != seen for letter, seen in zip(self.text.lower(), self.seen.lower(), strict=True)]
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -56,7 +60,7 @@ class Reading:
 
 
 def read(page: str | os.PathLike[str] | Image.Image, model: TextModel, feedback: int = ROUNDS) -> Reading:
-    """Read a PNG, JPEG or TIFF file, or an image. Expectation is passed down `feedback` times."""
+    """Read a PNG, JPEG or TIFF file, or an image. Expectation is passed down up to `feedback` times."""
     if model.links != "distance":
         raise OptionError("Reading a page needs a model whose links are by distance, not by position.")
     rounds, is_image = whole("feedback", feedback, 0, 10), isinstance(page, Image.Image)
@@ -69,6 +73,9 @@ def read(page: str | os.PathLike[str] | Image.Image, model: TextModel, feedback:
         first, damage, letters = sightings, Damage(characters.sizes), list[list[Letter]]()
         damage, recent = measured(damage, sightings, letters), Recent(model.layers.lexicon)
         for turn in range(rounds + 1):
+            is_whole = not damage.erased and sum(each.blotted > 0.5 for word in letters for each in word) < FEWEST_BLOTS
+            if turn > 1 and is_whole:
+                break
             if turn and letters:
                 characters, damage = expecting(characters, sightings, letters), measured(damage, sightings, letters)
                 sightings, recent = see_again(sightings, characters, model.threads), _recalled(model.layers, letters)

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from isocortex.columns.threads import in_order
+from isocortex.models.reader.alphabet import JUNK, NUMBERS
 from isocortex.models.reader.characters import Characters
 from isocortex.models.reader.page import blobs_of
 from isocortex.models.reader.pieces import Line, cut_up
 from isocortex.models.reader.shapes import features, geometry
-from isocortex.models.reader.sighting import BLOT, DIGIT, Sighting, plain_reading, spacing_of
+from isocortex.models.reader.sighting import BLOT, DIGIT, Sighting, plain_reading, spacing_of, sparing_stops
 
 CAPITAL_HEIGHT, SAME_SIZE, MANY = 1.45, 0.08, 12
 LEAST_CLARITY, LEAST_CLARITY_ALONE, FEW = 0.45, 0.75, 5
+SURELY_JUNK = 0.9995
 
 
 def see(lines: list[Line], characters: Characters, threads: int) -> list[Sighting]:
@@ -34,7 +36,10 @@ def see(lines: list[Line], characters: Characters, threads: int) -> list[Sightin
 
 def see_again(sightings: list[Sighting], characters: Characters, threads: int) -> list[Sighting]:
     def again(sighting: Sighting) -> Sighting:
-        chances = characters.race(sighting.states, 1)
+        chances, is_open = sighting.chances.copy(), sighting.chances[:, NUMBERS[JUNK]] < SURELY_JUNK
+        if is_open.any():
+            raced = characters.race(sighting.states[is_open])
+            chances[is_open] = sparing_stops(raced, sighting.segments[is_open], sighting.spacing)
         glyphs = plain_reading(sighting.segments, sighting.sizes, chances, sighting.spacing)
         return replace(sighting, chances=chances, glyphs=glyphs)
 
@@ -45,8 +50,12 @@ def _sight(line: Line, characters: Characters) -> Sighting | None:
     pieces = cut_up(line)
     if not len(segments := pieces.segments()):
         return None
-    states, sizes, spacing = characters.states(features(pieces, segments)), geometry(pieces, segments), spacing_of(pieces)
-    chances = characters.race(states, 1)
+    states, sizes, spacing = (
+        characters.states(features(pieces, segments)),
+        geometry(pieces, segments),
+        spacing_of(pieces),
+    )
+    chances = sparing_stops(characters.race(states), segments, spacing)
     return Sighting(pieces, segments, sizes, states, chances, spacing, plain_reading(segments, sizes, chances, spacing))
 
 

@@ -17,7 +17,8 @@ from isocortex.models.reader.wording import SOFT_HYPHEN, PlainWord
 from isocortex.models.reader.words import Found, WordSearch
 
 ALTERNATIVES = 4
-S = dict(unknown=4.0, novel=0.0, each=0.0)
+# Pages hold more unknown words than the books that were trained on lead one to expect.
+NOVELTY = 1.5
 
 
 class Chosen(NamedTuple):
@@ -32,7 +33,9 @@ class Chosen(NamedTuple):
     alternatives: list[tuple[str, float]]
 
 
-def choose(layers: Layers, recent: Recent, search: WordSearch, graph: Graph, plain: list[PlainWord], threads: int) -> list[Chosen]:
+def choose(
+    layers: Layers, recent: Recent, search: WordSearch, graph: Graph, plain: list[PlainWord], threads: int
+) -> list[Chosen]:
     found, symbols, spellings = _candidates(layers, recent, search)
     points, hinges = search.starts, np.array(graph.hinges)
     opens, marks, cases = _context(plain)
@@ -46,12 +49,15 @@ def choose(layers: Layers, recent: Recent, search: WordSearch, graph: Graph, pla
     firsts = np.searchsorted(sentences, sentences)
     at_head = is_head & opens[words]
     order = np.flatnonzero(words[slots] < len(plain) - 1)
-    slots, ends = np.where(at_head, firsts, np.arange(len(points)))[slots], np.where(at_head, firsts, np.arange(len(points)))[ends]
+    slots, ends = (
+        np.where(at_head, firsts, np.arange(len(points)))[slots],
+        np.where(at_head, firsts, np.arange(len(points)))[ends],
+    )
     order = order[ends[order] > slots[order]]
     order = order[np.argsort(slots[order], kind="stable")]
     own_words, heads = words[slots], is_head[slots]
     chances = case_chances(layers.counts.cases, symbols)
-    evidence = found.fits + S['each'] + np.log(chances[np.arange(len(symbols)), np.where(heads, cases[own_words], HIDDEN)])
+    evidence = found.fits + np.log(chances[np.arange(len(symbols)), np.where(heads, cases[own_words], HIDDEN)])
     sizes = np.bincount(slots[order], minlength=lengths.sum())
     given = symbols, evidence, np.where(heads, marks[own_words], PLAIN), ends - slots
     choices = layers.sentences.choose(Lattice(lengths, sizes, *(each[order] for each in given)), ALTERNATIVES, threads)
@@ -71,8 +77,8 @@ def _candidates(layers: Layers, recent: Recent, search: WordSearch) -> tuple:
     known, seen, (new, spelled) = search.known(layers.lexicon), search.known(novelties), search.spelled(layers.letters)
     parts = [
         known._replace(fits=known.fits + recent.boosts(known.words)),
-        seen._replace(fits=seen.fits + novelties.weights[seen.words] - unknown + S['novel']),
-        new._replace(words=new.words + len(novelties.words), fits=new.fits + S['unknown']),
+        seen._replace(fits=seen.fits + novelties.weights[seen.words] - unknown),
+        new._replace(words=new.words + len(novelties.words), fits=new.fits + NOVELTY),
     ]
     found, extra = Found(*map(np.concatenate, zip(*parts, strict=True))), novelties.words + spelled
     symbols = np.where(np.arange(len(found.words)) < len(known.words), found.words, UNKNOWN)

@@ -1,5 +1,6 @@
 """Lines as the character layer sees them, before any word is considered."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Spacing:
     letter_gap: float
     space: float
 
-    @property
+    @functools.cached_property
     def odds(self) -> np.ndarray:
         """The log-odds that each gap is a space."""
         lead = min(self.space, 1.0) - self.letter_gap
@@ -105,6 +106,18 @@ def spacing_of(pieces: Pieces) -> Spacing:
     return Spacing(gaps, letter_gap, float(np.quantile([*apart[apart > letter_gap + 0.28], letter_gap + 0.6], 0.4)))
 
 
+def sparing_stops(chances: np.ndarray, segments: np.ndarray, spacing: Spacing) -> np.ndarray:
+    """Doubt the segments that would swallow a loose stop or comma before a space, which has too little ink to show."""
+    firsts, ends, stops = segments[:, FIRST], segments[:, END], [NUMBERS[each] for each in ".,;:\u2019\u201d"]
+    is_stop = (chances[:, stops].sum(axis=1) > 0.7) & (spacing.gaps[firsts] > 0.03) & (spacing.odds[ends] > 0)
+    stop_starts = np.full(len(spacing.gaps), -1)
+    np.maximum.at(stop_starts, ends[is_stop], firsts[is_stop])
+    doubts = np.full(len(CHARACTERS), 0.05, np.float32)
+    doubts[NUMBERS[SMUDGE]], doubts[[NUMBERS[each] for each in alphabet.CLOSING + '"']] = 1e-3, 1
+    chances[firsts < stop_starts[ends]] *= doubts
+    return chances
+
+
 def plain_reading(segments: np.ndarray, sizes: np.ndarray, chances: np.ndarray, spacing: Spacing) -> list[Glyph]:
     """The likeliest characters, knowing only which kinds of them follow each other."""
     costs = -np.log(chances + LEAST_CHANCE) + np.array([RARITIES.get(each, 0.0) for each in CHARACTERS])
@@ -112,7 +125,10 @@ def plain_reading(segments: np.ndarray, sizes: np.ndarray, chances: np.ndarray, 
     by_kind = [costs[:, [NUMBERS[each] for each in members]] for members in MEMBERS]
     points, kinds = len(spacing.gaps) - 1, len(MEMBERS)
     edges, order = edges_of(points, segments[:, FIRST], segments[:, END], np.column_stack([c.min(1) for c in by_kind]))
-    totals, (arrivals, befores) = np.full((points + 1, kinds), FAR, np.float32), np.zeros((2, points + 1, kinds), np.int32)
+    totals, (arrivals, befores) = (
+        np.full((points + 1, kinds), FAR, np.float32),
+        np.zeros((2, points + 1, kinds), np.int32),
+    )
     totals[0, SMALL], odds = 0, spacing.odds.astype(np.float32)
     arrays: Any = np.logaddexp(0, odds), np.logaddexp(0, -odds), WITHIN, ACROSS, totals, arrivals, befores
     Call(glance, Glance(edges, kinds, *arrays))(points)

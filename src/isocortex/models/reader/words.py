@@ -17,7 +17,10 @@ from isocortex.models.reader.kernels import paths
 from isocortex.models.reader.kernels.paths import CODES, FAR, WINDOW, Edges, Spelling
 from isocortex.ranges import spread, starts_of
 
-W = dict(most_cost=22.0, most_surprise=30.0, most=16, letter=7.0, sight=1.3)
+# Costs are in nats. A word may cost MOST_COST, or MOST_SURPRISE together with its rarity; a new word's letter less.
+MOST_COST, MOST_SURPRISE, MOST_LETTER_COST, MOST_WORDS = 22.0, 29.0, 7.0, 16
+# How much sight counts against the links.
+TRUST = 1.3
 _CODES = code_points("".join(LETTERS))
 _CHOICES = np.full(CODES, -1, np.int32)
 _CHOICES[_CODES] = np.arange(len(LETTERS))
@@ -45,19 +48,19 @@ class WordSearch:
         onward = np.zeros(graph.points, np.float32)
         Call(paths.costs_to_end, paths.Onward(every, onward))(graph.points - 1)  # type: ignore[arg-type]
         onward = onward.astype(float)
-        costs = W['sight'] * (costs + (onward[letters.ends] - onward[letters.starts])[:, None])
+        costs = TRUST * (costs + (onward[letters.ends] - onward[letters.starts])[:, None])
         self._letters, order = edges_of(graph.points, letters.starts, letters.ends, costs.clip(0, FAR))
-        costs = W['sight'] * (widths + onward[ends] - onward[starts])[:, None]
+        costs = TRUST * (widths + onward[ends] - onward[starts])[:, None]
         self._spaces = edges_of(graph.points, starts, ends, costs.clip(0, FAR))[0]
         self.letters, self.starts = Letters(*(each[order] for each in letters)), np.unique(ends).astype(np.int32)
         self._graph, self._threads = graph, threads
 
     def known(self, lexicon: Lexicon) -> Found:
-        found = shortlists(len(self.starts) * WINDOW, W['most'])
+        found = shortlists(len(self.starts) * WINDOW, MOST_WORDS)
 
         def work(first: int, last: int) -> None:
             given: Any = self._spelling(), lexicon.tree, len(lexicon.tree.words), self.starts
-            Call(paths.search, paths.Search(*given, W['most_cost'], W['most_surprise'], found))(first, last)
+            Call(paths.search, paths.Search(*given, MOST_COST, MOST_SURPRISE, found))(first, last)
 
         in_parts(work, len(self.starts), self._threads, 32)
         queries, words, fits = lexicon.listed(found)
@@ -65,21 +68,23 @@ class WordSearch:
 
     def spelled(self, layer: LetterLayer) -> tuple[Found, list[str]]:
         """For each word of the plain reading, the letters that sight and the letters' links agree on."""
-        letters, costs = self.letters, self._letters.costs.T
-        firsts, lasts = np.array(self._graph.firsts), np.array(self._graph.lasts[:-1])
-        starts, lengths = firsts[:-1], lasts - firsts[:-1]
-        owners = np.searchsorted(starts, letters.starts, "right") - 1
-        is_within = (owners >= 0) & (letters.ends <= lasts[owners])
-        is_kept = (costs < W['letter']) | (costs == costs.min(axis=1, keepdims=True))
-        edges, choices = np.nonzero(is_kept & is_within[:, None])
-        sizes = np.bincount(letters.starts[edges], minlength=self._graph.points)[spread(starts, lengths)]
+        graph, letters, costs = self._graph, self.letters, self._letters.costs.T
+        firsts, lasts, joined = (np.array(each, int) for each in (graph.firsts, graph.lasts, graph.joinable))
+        starts, lasts = np.append(firsts[:-1], firsts[joined - 1]), np.append(lasts[:-1], lasts[joined])
+        ends, lengths, offsets = np.append(firsts[1:], firsts[joined + 1]), lasts - starts, self._letters.starts
+        counts = offsets[lasts] - offsets[starts]
+        edges, owners = spread(offsets[starts], counts), np.repeat(np.arange(len(starts)), counts)
+        is_kept = (costs < MOST_LETTER_COST) | (costs == costs.min(axis=1, keepdims=True))
+        picks, choices = np.nonzero(is_kept[edges] & (letters.ends[edges] <= lasts[owners])[:, None])
+        edges, owners = edges[picks], owners[picks]
+        sizes = np.bincount((starts_of(lengths)[:-1] - starts)[owners] + letters.starts[edges], minlength=lengths.sum())
         spans = (letters.ends - letters.starts)[edges]
         lattice = Lattice(lengths, sizes, layer.symbols(_CODES)[choices], -costs[edges, choices], None, spans)
         chosen = layer.confabulator.choose(lattice, 1, self._threads)
         rows = np.split(chosen.candidates[:, 0], np.cumsum(lengths)[:-1])
         spellings = ["".join(LETTERS[choice] for choice in choices[row[row >= 0]]) for row in rows]
-        fits = chosen.totals - [self._space_cost(*ends) for ends in zip(lasts, firsts[1:], strict=True)]
-        return Found(starts, firsts[1:], np.arange(len(starts)), fits), spellings
+        fits = chosen.totals - [self._space_cost(*pair) for pair in zip(lasts, ends, strict=True)]
+        return Found(starts, ends, np.arange(len(starts)), fits), spellings
 
     def aligned(self, starts: np.ndarray, ends: np.ndarray, words: list[str]) -> list[np.ndarray]:
         """The edge of each letter of each word, or -1."""

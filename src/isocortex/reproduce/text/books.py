@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,15 +46,25 @@ def drawn(items: Sequence[str], count: int, rng: np.random.Generator) -> list[st
     return [items[at] for at in rng.choice(len(items), min(count, len(items)), replace=False)]
 
 
-def without_letters(sentence: str, share: float, rng: np.random.Generator) -> str:
+def damaged(sentence: str, share: float, rng: np.random.Generator) -> str:
     lost = rng.random(len(sentence)) < share
     return "".join("*" if gone and letter.isalpha() else letter for letter, gone in zip(sentence, lost, strict=True))
 
 
+def without_letters(model: Any, sentences: Sequence[str], share: float, rng: np.random.Generator) -> list[list[int]]:
+    """The grades of a model that restores these sentences."""
+    given = [damaged(sentence, share, rng) for sentence in sentences]
+    return graded(sentences, given, model.restore("\n".join(given)).split("\n"))
+
+
+def share_right(grades: np.ndarray) -> float:
+    return float(grades[:, 0].sum() / max(1, grades[:, 1].sum()))
+
+
 def graded(originals: Sequence[str], damaged: Sequence[str], restored: Sequence[str]) -> list[list[int]]:
-    """For each sentence, how many of its damaged words are right whatever their case, and how many there are."""
+    """For each damaged sentence, how many of its damaged words are right whatever their case, and how many there are."""
     grades = []
     for original, given, result in zip(originals, damaged, restored, strict=True):
         spans = [found.span() for found in re.finditer(r"[\w*'\u2019]+", given) if "*" in found[0]]
         grades.append([sum(original[a:b].lower() == result[a:b].lower() for a, b in spans), len(spans)])
-    return grades
+    return [grade for grade in grades if grade[1]]

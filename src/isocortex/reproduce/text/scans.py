@@ -40,9 +40,13 @@ def smudged(page: Path, kind: str, share: float, rng: np.random.Generator) -> Im
     return Image.fromarray(darkness < 0.5)
 
 
+def has_tesseract() -> bool:
+    return bool(shutil.which("tesseract"))
+
+
 def tesseract(image: Image.Image) -> str | None:
     """None where it is not installed. Words that it leaves broken at the ends of lines are joined, as ours are."""
-    if not shutil.which("tesseract"):
+    if not has_tesseract():
         return None
     with tempfile.TemporaryDirectory() as folder:
         image.save(path := Path(folder, "page.png"))

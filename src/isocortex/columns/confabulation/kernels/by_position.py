@@ -1,7 +1,8 @@
 """The strengths of position-specific links, by Hecht-Nielsen's cogency.
 
-A fact a gives a candidate b the strength ln(p(a|b) / p0) + B if they are linked. Here a missing link costs B instead,
-which ranks candidates alike and lets a hopeless one be dropped at its first missing link.
+A fact a gives a candidate b the strength ln(p(a|b) / p0) + B if they are linked. Two changes leave the ranking of
+candidates for given facts as it is. A missing link costs B instead, so that a hopeless candidate is dropped at once.
+And p0 goes as the count of a, so that a link is equally strong in both directions, and whole chains can be compared.
 """
 
 import math
@@ -9,13 +10,13 @@ from typing import NamedTuple
 
 from isocortex.columns.confabulation.kernels.states import ANY, BACK, FIELDS, PHRASE, SYMBOL, TRIPLE, UNKNOWN
 from isocortex.columns.confabulation.kernels.tables import Table, count_of, find
-from isocortex.engine.native.lanes import Bytes, Doubles, Ints, Longs, inlined
+from isocortex.engine.native.lanes import Bytes, Ints, Longs, inlined
 
 SPAN = 20
 # A unit is a symbol at one of these places: the opening, SPAN symbols, and the close.
 PLACES = SPAN + 2
-LEAST_CHANCE, BANDGAP = 1e-4, 1e6
-SLACK = 4 * PLACES * -math.log(LEAST_CHANCE)
+LEAST_RATIO, BANDGAP = 1e-9, 1e6
+SLACK = 4 * PLACES * -math.log(LEAST_RATIO)
 # A hypothesis here keeps its place instead of a triple.
 PLACE = TRIPLE
 
@@ -28,7 +29,7 @@ class Positional(NamedTuple):
     phrase_phrase: Table
     is_stop: Bytes
     is_barred: Bytes
-    unit_counts: Doubles
+    unit_counts: Ints
     # The symbols that have been seen at each place.
     lexicon_starts: Longs
     lexicons: Ints
@@ -40,32 +41,31 @@ def _unit(symbol: int, place: int) -> int:
 
 
 @inlined
-def _cogency(table: Table, source: int, target: int, candidate_count: float) -> float:
+def _cogency(table: Table, source: int, target: int, source_counts: Ints, target_counts: Ints) -> float:
     count = count_of(table, source, target)
-    return math.log(max(1.0, count / (LEAST_CHANCE * candidate_count))) if count else -BANDGAP
+    if not count:
+        return -BANDGAP
+    return math.log(max(1.0, count / (LEAST_RATIO * source_counts[source] * target_counts[target])))
 
 
 @inlined
-def _between(links: Positional, earlier: tuple, later: tuple, candidate: tuple, least: float) -> float:
+def _between(links: Positional, earlier: tuple, later: tuple, least: float) -> float:
     """The links between two places, each given as (place, symbol, the phrase that ends there).
 
     A phrase that is ANY is not known yet. Symbols outside the lexicon have no say.
     """
     (first_place, first, first_phrase), (place, second, phrase) = earlier, later
-    unit_count = links.unit_counts[_unit(candidate[1], candidate[0])] if candidate[1] >= 0 else 1.0
-    phrase_count = links.pairs.counts[candidate[2]] if candidate[2] >= 0 else 1.0
-    is_second = candidate[0] == place
     first_counts, second_counts = first >= 0 and not links.is_stop[first], second >= 0 and not links.is_stop[second]
     source, target, strength = _unit(first, first_place), _unit(second, place), 0.0
     if first_phrase != ANY and phrase != ANY:
-        strength += _cogency(links.phrase_phrase, first_phrase, phrase, phrase_count)
+        strength += _cogency(links.phrase_phrase, first_phrase, phrase, links.pairs.counts, links.pairs.counts)
     if strength > least and first_phrase != ANY and second_counts:
-        strength += _cogency(links.phrase_symbol, first_phrase, target, unit_count if is_second else phrase_count)
+        strength += _cogency(links.phrase_symbol, first_phrase, target, links.pairs.counts, links.unit_counts)
     if place - first_place > 1:
         if strength > least and first_counts and phrase != ANY:
-            strength += _cogency(links.symbol_phrase, source, phrase, phrase_count if is_second else unit_count)
+            strength += _cogency(links.symbol_phrase, source, phrase, links.unit_counts, links.pairs.counts)
         if strength > least and first_counts and second_counts:
-            strength += _cogency(links.symbol_symbol, source, target, unit_count)
+            strength += _cogency(links.symbol_symbol, source, target, links.unit_counts, links.unit_counts)
     return strength
 
 
@@ -92,7 +92,7 @@ def extend(links: Positional, nodes: Ints, back: int, symbol: int, mark: int, in
     own, node, strength = _state(nodes, into), back, -BANDGAP if phrase == UNKNOWN else 0.0
     while node >= 0 and strength > least:
         place, other, other_phrase = _state(nodes, node)
-        strength += _between(links, (place, other, other_phrase if place else ANY), own, own, least - strength)
+        strength += _between(links, (place, other, other_phrase if place else ANY), own, least - strength)
         node = nodes[node * FIELDS + BACK]
     return strength
 
@@ -106,7 +106,7 @@ def foresee(
     for later in range(slot + 1, slots):
         if certain[later] >= 0 and strength > least:
             phrase = recognise(links, own[1], certain[later], later) if later == slot + 1 else phrases[later] + 0
-            strength += _between(links, own, (later + 1, certain[later] + 0, phrase), own, least - strength)
+            strength += _between(links, own, (later + 1, certain[later] + 0, phrase), least - strength)
     return strength
 
 
@@ -117,7 +117,7 @@ def from_afar(links: Positional, nodes: Ints, first: int, last: int, own: int, s
 
 
 @inlined
-def propose(links: Positional, nodes: Ints, back: int, slot: int, following: int, proposals: Ints) -> int:
+def propose(links: Positional, nodes: Ints, back: int, slot: int, ahead: tuple, proposals: Ints) -> int:
     """List the symbols that have followed `back` here, or else all that have been seen here."""
     unit, count = _unit(nodes[back * FIELDS + SYMBOL], slot), 0
     if unit >= 0:

@@ -41,8 +41,22 @@ def _begin(work: Scratch, node: int) -> None:
 
 
 @inlined
+def _symbol_at(nodes: Ints, node: int, last: int) -> int:
+    return nodes[node * FIELDS + SYMBOL] if node <= last else ANY
+
+
+@inlined
 def _history(nodes: Ints, node: int) -> int:
     return nodes[node * FIELDS + SYMBOL] << 32 ^ nodes[nodes[node * FIELDS + BACK] * FIELDS + SYMBOL]
+
+
+@inlined
+def _repeats(nodes: Ints, node: int) -> bool:
+    """Whether a chain's last phrase came earlier in it. Without such habituation a completion goes round and round."""
+    phrase, node = nodes[node * FIELDS + PHRASE], nodes[node * FIELDS + BACK]
+    while node >= 0 and nodes[node * FIELDS + PHRASE] != phrase:
+        node = nodes[node * FIELDS + BACK]
+    return phrase >= 0 and node >= 0
 
 
 @inlined
@@ -78,7 +92,10 @@ def _rank(ranking: Ranking, slot: int, candidate: int, symbol: int, excitation: 
     place = first + ranking.most
     while place > first and (ranking.candidates[place - 1] < 0 or ranking.excitations[place - 1] < excitation):
         if place < first + ranking.most:
-            ranking.candidates[place], ranking.symbols[place] = ranking.candidates[place - 1], ranking.symbols[place - 1]
+            ranking.candidates[place], ranking.symbols[place] = (
+                ranking.candidates[place - 1],
+                ranking.symbols[place - 1],
+            )
             ranking.excitations[place] = ranking.excitations[place - 1]
         place -= 1
     if place < first + ranking.most:
@@ -97,13 +114,13 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
         work: Scratch
 
     @inlined
-    def options(job: Any, back: int, candidate: int, slot: int, following: int) -> int:
+    def options(job: Any, back: int, candidate: int, slot: int, ahead: tuple) -> int:
         """List the symbols that a candidate may be."""
         symbol, proposals = job.lattice.symbols[candidate], job.work.proposals
         if symbol >= UNKNOWN:
             proposals[0] = symbol
             return 1
-        count, kept = propose(job.links, job.work.nodes, back, slot, following, proposals), 0
+        count, kept = propose(job.links, job.work.nodes, back, slot, ahead, proposals), 0
         for index in range(count):
             proposals[kept] = proposals[index]
             kept += proposals[index] != 0
@@ -117,8 +134,8 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
         lattice, work = job.lattice, job.work
         for slot in range(slots):
             first, end = lattice.slots[base + slot], lattice.slots[base + slot + 1]
-            work.certain[slot] = lattice.symbols[first] if end - first == 1 else ANY
             before = work.certain[slot - 1] if slot else 0
+            work.certain[slot] = before if before == ANY_OR_END else lattice.symbols[first] if end - first == 1 else ANY
             work.certain_phrases[slot] = recognise(job.links, before, work.certain[slot], slot)
             work.sizes[slot + 1], work.floors[slot + 1] = 0, NOTHING
             for candidate in range(first, end):
@@ -130,6 +147,7 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
     def wave(job: Any, base: int, slots: int, spare: int) -> None:
         lattice, work, nodes = job.lattice, job.work, job.work.nodes
         for slot in range(slots):
+            ahead = work.certain[slot + 1] + 0, work.certain[min(slot + 2, slots)] + 0
             for node in range(slot * work.width, slot * work.width + work.sizes[slot]):
                 if work.scores[node] < work.floors[slot]:
                     break
@@ -137,7 +155,7 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
                     given, start = lattice.symbols[candidate], work.scores[node] + lattice.evidence[candidate]
                     if given == ANY and node >= slot * work.width + proposers:
                         continue
-                    for index in range(options(job, node, candidate, slot, work.certain[slot + 1])):
+                    for index in range(options(job, node, candidate, slot, ahead)):
                         symbol = work.proposals[index]
                         has_ended = symbol == 0 and given == ANY_OR_END
                         point = slots if has_ended else slot + lattice.spans[candidate]
@@ -145,9 +163,9 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
                         if least > 0:
                             continue
                         strength = extend(job.links, nodes, node, symbol, lattice.marks[candidate], spare, least)
-                        ahead = work.certain, work.certain_phrases, slot, slots, least - strength
-                        score = start + strength + foresee(job.links, nodes, spare, *ahead)
-                        if score > work.floors[point]:
+                        known = work.certain, work.certain_phrases, slot, slots, least - strength
+                        score = start + strength + foresee(job.links, nodes, spare, *known)
+                        if score > work.floors[point] and not (given == ANY_OR_END and _repeats(nodes, spare)):
                             nodes[spare * FIELDS + CANDIDATE] = candidate
                             work.reached[candidate] = max(work.reached[candidate], score)
                             _keep(work, point, spare, score, merges_alike and given != ANY_OR_END)
@@ -190,14 +208,14 @@ def _recall(kind: ModuleType, links_type: Any, reach: int, proposers: int, merge
         if not work.swirls or (end - first == 1 and lattice.symbols[held] >= UNKNOWN):
             _rank(ranking, base + slot, held, held_symbol, 0.0)
             return False
-        following = nodes[(node + 1) * FIELDS + SYMBOL] if node < last else ANY
+        ahead = _symbol_at(nodes, node + 1, last), _symbol_at(nodes, node + 2, last)
         # The holder comes first, so that it wins ties; the winner comes again last, to leave the chain true.
         for turn in range(first - 1, end + 1):
             candidate = held if turn < first else ranking.candidates[top] if turn == end else turn
             is_rival = first <= turn < end
             if is_rival and (lattice.spans[turn] != lattice.spans[held] or work.reached[turn] == NOTHING):
                 continue
-            count = options(job, node - 1, candidate, slot, following) if is_rival else 1
+            count = options(job, node - 1, candidate, slot, ahead) if is_rival else 1
             for index in range(count):
                 symbol = work.proposals[index] if is_rival else held_symbol if turn < first else ranking.symbols[top]
                 if not (is_rival and candidate == held and symbol == held_symbol):

@@ -47,7 +47,9 @@ class Cutting(NamedTuple):
 @inlined
 def _is_lost_word(job: Cutting, at: int) -> bool:
     text = job.text
-    return job.marker >= 0 and text[at] == OPEN_BRACKET and text[at + 1] == QUESTION_MARK and text[at + 2] == CLOSE_BRACKET
+    return (
+        job.marker >= 0 and text[at] == OPEN_BRACKET and text[at + 1] == QUESTION_MARK and text[at + 2] == CLOSE_BRACKET
+    )
 
 
 @inlined

@@ -3,7 +3,19 @@
 from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
-from isocortex.engine.native.lanes import WIDTH, Floats, Ints, inlined, like, load, maximum, minimum, store, total, where
+from isocortex.engine.native.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    inlined,
+    like,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+    where,
+)
 
 ROWS, COLUMNS = 24, WIDTH
 BANDS, STRIPES, PLANES = 6, 5, 9

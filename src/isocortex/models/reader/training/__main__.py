@@ -44,7 +44,9 @@ def first_guess(features: np.ndarray, forms: np.ndarray, sizes: np.ndarray, rng:
     return guess
 
 
-def trained(features: np.ndarray, forms: np.ndarray, sizes: np.ndarray, epochs: int, rng: np.random.Generator) -> Characters:
+def trained(
+    features: np.ndarray, forms: np.ndarray, sizes: np.ndarray, epochs: int, rng: np.random.Generator
+) -> Characters:
     learner = Learner(first_guess(features, forms, sizes, rng))
     for epoch in range(epochs):
         batches, surprises = np.array_split(rng.permutation(len(forms)), math.ceil(len(forms) / BATCH)), []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isocortex.models.reader.alphabet import FORMS, JUNK, ROMAN, SMUDGE
+from isocortex.models.reader.alphabet import FORMS, JUNK, ROMAN, SMUDGE, SPECK
 from isocortex.models.reader.kernels.shapes import END, FIRST
 from isocortex.models.reader.pieces import cut_up
 from isocortex.models.reader.shapes import features, geometry

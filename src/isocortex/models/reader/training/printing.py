@@ -60,7 +60,10 @@ def printed(font: Font, rng: np.random.Generator) -> Printed:
 
 
 def _word(font: Font, rng: np.random.Generator) -> list[tuple[str, Glyph, str]]:
-    kind, size = rng.choice(["small", "title", "upper", "capitals", "number"], p=[0.55, 0.18, 0.13, 0.05, 0.09]), rng.integers(1, 8)
+    kind, size = (
+        rng.choice(["small", "title", "upper", "capitals", "number"], p=[0.55, 0.18, 0.13, 0.05, 0.09]),
+        rng.integers(1, 8),
+    )
     letters = rng.choice(LETTERS, size, p=LETTER_CHANCES / LETTER_CHANCES.sum()).tolist()
     if kind in ("upper", "number", "capitals"):
         letters = rng.choice(list(string.digits if kind == "number" else string.ascii_uppercase), size).tolist()
@@ -88,7 +91,9 @@ def _speck(darkness: np.ndarray, owners: np.ndarray, forms: list[Form], x: float
     forms.append((SPECK, ROMAN))
 
 
-def _smudge_some(darkness: np.ndarray, owners: np.ndarray, forms: list[Form], boxes: list, rng: np.random.Generator) -> None:
+def _smudge_some(
+    darkness: np.ndarray, owners: np.ndarray, forms: list[Form], boxes: list, rng: np.random.Generator
+) -> None:
     kind, extent = str(rng.choice(KINDS)), rng.choice(["own", "line", "round"], p=[0.6, 0.25, 0.15])
     margin, (above, below) = rng.uniform(-0.02, 0.2) * X_HEIGHT, rng.uniform([1.0, 0], [1.7, 0.55]) * X_HEIGHT
     for place in np.flatnonzero(rng.random(len(forms)) < 0.25):
