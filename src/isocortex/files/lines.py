@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from isocortex.errors import FileError
 
@@ -24,13 +24,13 @@ class Lines:
 
     def __init__(self, path: str | os.PathLike[str] | None, verbatim: bool = False) -> None:
         self._advice = "Save it as UTF-8." if verbatim else "Save a workbook, or UTF-16 text, as CSV UTF-8."
-        decoding: Any = ("utf-8", "strict", "") if verbatim else ("utf-8-sig", "surrogateescape", None)
+        encoding, errors, ends = ("utf-8", "strict", "") if verbatim else ("utf-8-sig", "surrogateescape", None)
         self.name, self.count = "standard input" if path is None else str(path), 0
         self._ahead: deque[str] = deque()
         self._arrivals: queue.Queue[str | FileError] | None = None
         try:
             source = sys.stdin.fileno() if path is None else Path(path)
-            self._file = open(source, -1, *decoding, closefd=bool(path))  # noqa: SIM115
+            self._file = open(source, encoding=encoding, errors=errors, newline=ends, closefd=bool(path))  # noqa: SIM115
         except OSError as error:
             raise FileError(f"Cannot read {self.name}: {error.strerror}.") from error
         if not self._file.seekable():

@@ -54,6 +54,9 @@ class Choices(NamedTuple):
     # By sequence, the strength of all its links. If they are by distance, that is about the log of its chance.
     totals: np.ndarray
 
+    def of(self, slots: np.ndarray) -> "Choices":
+        return Choices(self.candidates[slots], self.symbols[slots], self.excitations[slots], self.totals)
+
     def chances(self) -> np.ndarray:
         """Each one's share of its row, taking excitations as log-odds."""
         weights = np.exp(np.where(self.candidates < 0, -np.inf, self.excitations - self.excitations[:, :1]))
@@ -75,7 +78,7 @@ class Confabulator:
             self._run(candidates, ranking, first, last, BEAMS[self.knowledge.links], MOST_SWIRLS)
 
         in_parts(work, len(lengths), threads, 16)
-        chosen, symbols, excitations = (each.reshape(-1, most)[slots] for each in ranking[1:4])  # type: ignore[attr-defined]
+        chosen, symbols, excitations = (each.reshape(-1, most)[slots] for each in ranking[1:4])
         return Choices(np.where(chosen < 0, -1, originals[chosen]), symbols, excitations, ranking.totals)
 
     def complete(self, start: list[int], most: int, longest: int) -> list[list[int]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.columns.confabulation.classes import class_gains, classes_of
+from isocortex.columns.confabulation.classes import class_strengths
 from isocortex.columns.confabulation.kernels.by_distance import MARKS, PROPOSALS, TRIPLE_DISCOUNTS
 from isocortex.columns.confabulation.kernels.by_position import PLACES
 from isocortex.columns.confabulation.kernels.tables import Table
@@ -27,7 +27,7 @@ def strengths_of(knowledge: Knowledge, is_barred: np.ndarray, threads: int) -> A
         return flags | _by_position(pairs)
     firsts, totals = sources_of(pairs), row_sums(pairs, pairs.counts)
     jobs: list[Any] = [
-        lambda: _classes(knowledge.tables, firsts, totals),
+        lambda: class_strengths(pairs, knowledge.tables["triples"], firsts, totals),
         lambda: _chain(knowledge.tables, firsts, totals),
         lambda: _favourites(pairs, firsts, totals),
         lambda: _marks(knowledge.tables, firsts, totals) | _far(knowledge.tables["far"]),
@@ -60,7 +60,7 @@ def _chain(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> 
     singles = 1 + np.count_nonzero(totals == 1)
     chances, wholes = leaders / (len(firsts) + singles), row_sums(pairs, contexts)
     backoffs = row_sums(pairs, discounts) / wholes
-    given_up = np.where(triples.counts == 1, *np.array(TRIPLE_DISCOUNTS, np.float32))
+    given_up = np.where(triples.counts == 1, np.float32(TRIPLE_DISCOUNTS[0]), np.float32(TRIPLE_DISCOUNTS[1]))
     own = (contexts - discounts) / wholes.astype(np.float32)[firsts]
     return {
         "shares": _with_unknown(singles / totals.sum(), totals / totals.sum()),
@@ -70,12 +70,6 @@ def _chain(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> 
         "pair_chances": own + backoffs.astype(np.float32)[firsts] * chances.astype(np.float32)[pairs.targets],
         "pair_backoffs": row_sums(triples, given_up).astype(np.float32),
     }
-
-
-def _classes(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> Arrays:
-    classes = classes_of(tables["pairs"], firsts, totals)
-    gains = class_gains(tables["pairs"], tables["triples"], firsts, classes[1:])
-    return {"classes": classes, "class_gains": gains}
 
 
 def _favourites(pairs: Table, firsts: np.ndarray, totals: np.ndarray) -> Arrays:
@@ -95,7 +89,7 @@ def _favourites(pairs: Table, firsts: np.ndarray, totals: np.ndarray) -> Arrays:
 
 
 def _marks(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> Arrays:
-    """The product of a symbol's row in `marks_after` and the next one's in `marks_before` goes as each mark's chance."""
+    """A symbol's row in `marks_after` times the next one's in `marks_before` goes as each mark's chance."""
     pairs, marks = tables["pairs"], tables["marks"]
     phrases, usual = sources_of(marks), np.bincount(marks.targets, marks.counts, MARKS) + 1.0
     usual[0] = totals.sum() + MARKS - usual.sum()

@@ -253,8 +253,7 @@ def _row(heat: Heat, entry: int, is_race: bool) -> int:
     return entry if heat.columns == 1 else entry % heat.group * heat.columns + entry // heat.group
 
 
-KERNELS = {
-    (kind, is_race): _recall(kind, *parts, is_race)
-    for kind, *parts in ((InFloats, _excite_floats, _squash_floats, 1), (InShorts, _excite_shorts, _squash_shorts, ONE))
-    for is_race in (False, True)
+KERNELS: dict[tuple[Any, bool], RecordKernel] = {
+    **{(InFloats, races): _recall(InFloats, _excite_floats, _squash_floats, 1, races) for races in (False, True)},
+    **{(InShorts, races): _recall(InShorts, _excite_shorts, _squash_shorts, ONE, races) for races in (False, True)},
 }

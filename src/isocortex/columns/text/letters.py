@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -52,7 +53,7 @@ class Letters:
             from_code_points(np.where(chosen > 0, self.alphabet[chosen % len(self.alphabet)], codes)),
             starts_of(lengths).tolist(),
         )
-        return [text[start:end] for start, end in zip(starts, starts[1:], strict=False)], choices.totals
+        return [text[start:end] for start, end in pairwise(starts)], choices.totals
 
 
 def _kinds(links: str) -> int:

@@ -47,7 +47,7 @@ class Lexicon:
         return np.array([at if known[at] == word else UNKNOWN for at, word in zip(places, words, strict=True)], int)
 
     def matches(self, patterns: Sequence[str], most: int, threads: int = 1) -> tuple[np.ndarray, ...]:
-        """The `most` commonest words that fit each pattern: whose each is, the word, and the log of how well it fits."""
+        """The `most` commonest words that fit each pattern: their patterns, themselves, and the log of each fit."""
         found = shortlists(len(patterns), most)
         given: Any = self.tree, len(self.tree.words), _spelled(patterns), starts_of([len(p) + 1 for p in patterns])
 

@@ -81,7 +81,7 @@ class TextModel:
         return {"sentences": counts.sentences, "words": counts.tokens, **sizes}
 
     def train(self, files: File | Sequence[File]) -> Self:
-        """Add the counts of these UTF-8 files, plain or compressed. MPI ranks share them, and the first gets the sum."""
+        """Add the counts of these UTF-8 files, plain or compressed. MPI ranks share them; the first gets the sum."""
         paths, job = [files] if isinstance(files, str | os.PathLike) else list(files), world()
         for path in paths:
             if not Path(path).exists():

@@ -20,7 +20,7 @@ class Recent:
     def note(self, words: Sequence[str], symbols: np.ndarray, counts: np.ndarray) -> None:
         """The words are distinct."""
         self._known[symbols[symbols >= 0]] += counts[symbols >= 0]
-        self._novel.update({words[at]: counts[at] for at in np.flatnonzero(symbols < 0)})
+        self._novel.update({words[at]: counts[at] for at in np.flatnonzero(symbols < 0).tolist()})
         self._total += counts.sum()
         if len(self._novel) > MOST_WORDS:
             self._novel = Counter(dict(self._novel.most_common(MOST_WORDS // 2)))

@@ -77,7 +77,7 @@ class Restorer:
             style.marks[owners],
         )
         choices = self._layers.sentences.choose(lattice, max(self._most, 8) if self._most else 1, self._threads)
-        choices = Choices(*(each[is_damaged[words]] for each in choices[:3]), choices.totals)
+        choices = choices.of(is_damaged[words])
         spellings = options.spellings[picks[choices.candidates]]
         spellings = np.where(spellings == ANY, choices.symbols, spellings)
         return self._rewritten(text, tokens, style, wanted[is_damaged[words]], choices, spellings, extra)
@@ -136,7 +136,7 @@ class Restorer:
             shown != HIDDEN, shown, np.where(is_title | style.opens_with_capital[damaged, None], TITLE, LOWER)
         )
         cases[style.is_shouted[damaged]] = UPPER
-        known, parts, repairs, done = self._layers.lexicon.words, [], [], 0
+        known, parts, repairs, done = self._layers.lexicon.words, list[str](), [], 0
 
         def filled(old: str, spelling: int, case: int) -> str:
             if spelling < 0:

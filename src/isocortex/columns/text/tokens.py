@@ -77,7 +77,8 @@ def tokenize(text: str, marker: str | None = None) -> Tokens:
     found: Any = spelled_starts, starts, ends, numbers, marks, cases, totals
     Call(cut, Cutting(*given, *found))(len(text))
     count, words = totals[0], from_code_points(spelled[: totals[1]]).split("\0")[:-1]
-    return Tokens(words, *(each[:count].copy() for each in (numbers, starts, ends, cases)), marks[: count + 1].copy())
+    numbers, starts, ends = (each[:count].copy() for each in (numbers, starts, ends))
+    return Tokens(words, numbers, starts, ends, cases[:count].copy(), marks[: count + 1].copy())
 
 
 def _learn(codes: list[int]) -> None:

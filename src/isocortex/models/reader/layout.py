@@ -99,7 +99,7 @@ def _blocks(bounds: np.ndarray, members: np.ndarray, unit: float) -> list[np.nda
 
 
 def _rows(boxes: np.ndarray, words: list[np.ndarray], numbers: np.ndarray) -> list[list[int]]:
-    """Long groups found rows, and shorter ones join them. One that lies between two rows, as a quote may, founds none."""
+    """Long groups found rows, and shorter ones join them. One between two rows, such as a quote, founds none."""
     levels, heights, rows = list[float](), list[float](), list[list[int]]()
     for at in np.argsort([boxes[word, LEFT].min() - boxes[word, RIGHT].max() for word in words], kind="stable"):
         own = boxes[words[at]]
@@ -126,7 +126,8 @@ def _measured(boxes: np.ndarray, unit: float) -> tuple[np.ndarray, float, int, i
             curve = np.polyfit(xs[stands], feet[stands], degree)
     heights = heights[stands] if stands.any() else heights
     lowest = np.quantile(heights, 0.2, method="lower")
-    return curve, float(np.mean(heights[np.abs(heights - lowest) <= 0.13 * lowest])), *_bounds(boxes)[:2]
+    x_height = float(np.mean(heights[np.abs(heights - lowest) <= 0.13 * lowest]))
+    return curve, x_height, boxes[:, LEFT].min(), boxes[:, RIGHT].max()
 
 
 def _cut_out(blobs: Blobs, rows: list[tuple[np.ndarray, float, int, int]], is_print: np.ndarray) -> list[Line]:

@@ -96,7 +96,7 @@ def _confabulate(
     starts, ends = np.array([[each.start, each.end] for each in chosen]).T
     paths = search.aligned(starts, ends, [each.word for each in chosen])
     words, letters = [], []
-    for each, path, number in zip(chosen, paths, np.searchsorted(graph.hinges, starts) - 1, strict=True):
+    for each, path, number in zip(chosen, paths, np.ravel(np.searchsorted(graph.hinges, starts)) - 1, strict=True):
         own = letters_of(each, path, search.letters, sightings)
         before = plain[number].before if each.start <= graph.firsts[number] else " "
         text, seen = "".join(letter.character for letter in own), "".join(letter.seen(first) for letter in own)

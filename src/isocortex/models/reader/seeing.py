@@ -7,14 +7,15 @@ import numpy as np
 from isocortex.columns.threads import in_order
 from isocortex.models.reader.alphabet import JUNK, NUMBERS
 from isocortex.models.reader.characters import Characters
+from isocortex.models.reader.kernels.shapes import END, FIRST
 from isocortex.models.reader.page import blobs_of
 from isocortex.models.reader.pieces import Line, cut_up
 from isocortex.models.reader.shapes import features, geometry
-from isocortex.models.reader.sighting import BLOT, DIGIT, Sighting, plain_reading, spacing_of, sparing_stops
+from isocortex.models.reader.sighting import BLOT, DIGIT, DUST, Sighting, plain_reading, spacing_of, sparing_stops
 
 CAPITAL_HEIGHT, SAME_SIZE, MANY = 1.45, 0.08, 12
 LEAST_CLARITY, LEAST_CLARITY_ALONE, FEW = 0.45, 0.75, 5
-SURELY_JUNK = 0.9995
+SURELY_JUNK, LARGEST_DOT = 0.9995, 0.37
 
 
 def see(lines: list[Line], characters: Characters, threads: int) -> list[Sighting]:
@@ -29,7 +30,8 @@ def see(lines: list[Line], characters: Characters, threads: int) -> list[Sightin
         elif own != heights[-1] and (level or own > 1.25 * usual):
             heights.append(own / CAPITAL_HEIGHT)
         tried = filter(None, (_sight(line._replace(x_height=height), characters) for height in heights))
-        return max(tried, key=lambda each: _merit(each, usual), default=None)
+        chosen = max(tried, key=lambda each: _merit(each, usual), default=None)
+        return chosen and _dusted(chosen, characters)
 
     return [each for each in in_order(best, lines, threads) if each and _is_print(each)]
 
@@ -57,6 +59,18 @@ def _sight(line: Line, characters: Characters) -> Sighting | None:
     )
     chances = sparing_stops(characters.race(states), segments, spacing)
     return Sighting(pieces, segments, sizes, states, chances, spacing, plain_reading(segments, sizes, chances, spacing))
+
+
+def _dusted(sighting: Sighting, characters: Characters) -> Sighting | None:
+    """Seen again without its specks, which would hide the size of a gap. The dot of an erased i is one."""
+    pieces, is_dust = sighting.pieces, np.zeros(len(sighting.pieces.boxes) + 1, bool)
+    for glyph in sighting.glyphs:
+        _, top, bottom = sighting.sizes[glyph.segment]
+        if glyph.kind == DUST or (bottom > 1 and top - bottom < LARGEST_DOT):
+            is_dust[slice(*sighting.segments[glyph.segment, [FIRST, END]])] = True
+    if not is_dust.any():
+        return sighting
+    return _sight(pieces.line._replace(ink=pieces.line.ink & ~is_dust[pieces.image]), characters)
 
 
 def _level_letters(line: Line) -> int:

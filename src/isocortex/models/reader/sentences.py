@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isocortex.columns.confabulation.kernels.states import NO_MARK, UNKNOWN
-from isocortex.columns.confabulation.recall import Choices, Lattice
+from isocortex.columns.confabulation.recall import Lattice
 from isocortex.columns.text.kernels.tokens import HIDDEN, LOWER, PLAIN, TITLE
 from isocortex.columns.text.layers import Layers
 from isocortex.columns.text.recent import Recent
@@ -62,7 +62,7 @@ def choose(
     given = symbols, evidence, np.where(heads, marks[own_words], PLAIN), ends - slots
     choices = layers.sentences.choose(Lattice(lengths, sizes, *(each[order] for each in given)), ALTERNATIVES, threads)
     chosen, rows = [], np.flatnonzero(choices.candidates[:, 0] >= 0)
-    choices = Choices(*(each[rows] for each in choices[:3]), choices.totals)
+    choices = choices.of(rows)
     for row, shares in zip(order[choices.candidates], choices.chances().tolist(), strict=True):
         best, names = row[0], [spellings(each) for each in row]
         odds = 6.0 if at_head[slots[best]] else math.log(chances[best, TITLE] / chances[best, LOWER])

@@ -16,7 +16,7 @@ from isocortex.models.reader.pieces import Pieces
 
 LEAST_CHANCE = 1e-7
 # Paper narrower than this, in x-heights, is never a space.
-LEAST_SPACE = 0.14
+LEAST_SPACE, OVERHANG = 0.14, 0.22
 SMALL, CAPITAL, DIGIT, OPENING, CLOSING, JOINING, SYMBOL, BLOT, DUST = range(9)
 MEMBERS = [
     [each for each in CHARACTERS if len(each) == 1 and each.islower()],
@@ -100,7 +100,7 @@ def spacing_of(pieces: Pieces) -> Spacing:
     np.maximum.at(boxes[:, 1], owners, xs + 1)
     gaps = pieces.gaps / line.x_height
     bodies = np.minimum.accumulate(boxes[::-1, 0])[::-1][1:] - np.maximum.accumulate(boxes[:, 1])[:-1]
-    gaps[1:-1] = (gaps[1:-1] + bodies / line.x_height) / 2
+    gaps[1:-1] = np.maximum((gaps[1:-1] + bodies / line.x_height) / 2, bodies / line.x_height - OVERHANG)
     apart = gaps[1:-1][pieces.contacts[1:-1] == 0]
     letter_gap = float(np.quantile([*apart, 0.12, 0.18], 0.45).clip(0.05, 0.45))
     return Spacing(gaps, letter_gap, float(np.quantile([*apart[apart > letter_gap + 0.28], letter_gap + 0.6], 0.4)))

@@ -13,7 +13,8 @@ from isocortex.models.reader.reading import Reading, Word
 from isocortex.report.page import HEAD
 
 STYLE = """<style>
-body { max-width: 100rem } section { display: grid; grid-template-columns: repeat(auto-fit, minmax(24rem, 1fr)); gap: 2rem }
+body { max-width: 100rem }
+section { display: grid; grid-template-columns: repeat(auto-fit, minmax(24rem, 1fr)); gap: 2rem }
 .scan { position: relative; align-self: start; border: 1px solid #d5dbe5 } .scan img { display: block }
 .scan svg { position: absolute; inset: 0; fill: #f5a30055; stroke: #d97700; stroke-width: 2 }
 .text { font: 1.05rem/2 Georgia, serif; white-space: pre-line } mark { background: #ffd98a }

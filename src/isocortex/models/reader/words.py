@@ -60,7 +60,7 @@ class WordSearch:
 
         def work(first: int, last: int) -> None:
             given: Any = self._spelling(), lexicon.tree, len(lexicon.tree.words), self.starts
-            Call(paths.search, paths.Search(*given, MOST_COST, MOST_SURPRISE, found))(first, last)
+            Call(paths.search, paths.Search._make([*given, MOST_COST, MOST_SURPRISE, found]))(first, last)
 
         in_parts(work, len(self.starts), self._threads, 32)
         queries, words, fits = lexicon.listed(found)

@@ -1,5 +1,7 @@
 """The report's experiments on the brain-state-in-a-box (its section 4.1.3)."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -22,9 +24,9 @@ def bars() -> dict[str, np.ndarray]:
     return {name: np.where(place == np.unique(place)[:, None], 1.0, -1.0) for name, place in places.items()}
 
 
-def tag_cases(gains: dict[str, float] = GAINS) -> dict[str, tuple[bool, np.ndarray]]:
+def tag_cases(gains: dict[str, Any] = GAINS) -> dict[str, tuple[bool, np.ndarray]]:
     """For each of the report's statements: whether it says that the vertical tag is reached, and the tags reached."""
-    memory, images, vertical = Attractors({"tag": 3, "pixels": 16}, None, *gains.values()), bars(), TAGS["vertical"]
+    memory, images, vertical = Attractors({"tag": 3, "pixels": 16}, None, **gains), bars(), TAGS["vertical"]
     memory.train(memory.compose(tag=vertical, pixels=images["vertical"][0]), cycles=100)
 
     def tags(pixels: np.ndarray, tag: tuple, strength: float) -> np.ndarray:
@@ -60,7 +62,7 @@ def tags(study: Study) -> Finding:
         axes.invert_yaxis()
 
     return Finding(
-        "share of recalls that end as reported", 1.0, 1.0, Estimate(np.mean(agreed), None, len(agreed)), draw
+        "share of recalls that end as reported", 1.0, 1.0, Estimate(sum(agreed) / len(agreed), None, len(agreed)), draw
     )
 
 

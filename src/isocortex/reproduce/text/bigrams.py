@@ -3,6 +3,7 @@
 import functools
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -37,8 +38,9 @@ class Bigrams:
         return np.array([self._numbers[word] for word in found[:MOST_CANDIDATES]] or [-1])
 
     def _sentence(self, patterns: list[str]) -> str:
-        columns, scores, backs = [np.array([0]), *map(self._candidates, patterns), np.array([0])], np.zeros(1), []
-        for before, after in zip(columns, columns[1:], strict=False):
+        columns = [np.array([0]), *map(self._candidates, patterns), np.array([0])]
+        scores, backs = np.zeros(1), list[np.ndarray]()
+        for before, after in pairwise(columns):
             chances = np.tile(self._novelty[after], (len(before), 1))
             if min(before[0], after[0]) >= 0:
                 seen = np.maximum(self._counts[before[:, None], after].toarray() - DISCOUNT, 0)

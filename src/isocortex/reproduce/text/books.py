@@ -62,7 +62,7 @@ def share_right(grades: np.ndarray) -> float:
 
 
 def graded(originals: Sequence[str], damaged: Sequence[str], restored: Sequence[str]) -> list[list[int]]:
-    """For each damaged sentence, how many of its damaged words are right whatever their case, and how many there are."""
+    """For each damaged sentence, how many damaged words are right in any case, and how many there are."""
     grades = []
     for original, given, result in zip(originals, damaged, restored, strict=True):
         spans = [found.span() for found in re.finditer(r"[\w*'\u2019]+", given) if "*" in found[0]]

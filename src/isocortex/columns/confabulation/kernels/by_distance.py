@@ -46,6 +46,7 @@ class Shared(NamedTuple):
     pair_chances: Floats
     pair_backoffs: Floats
     class_gains: Floats
+    class_count: Ints
     # The symbols after each one, in rows like those of `pairs`; those before it; and all. The commonest come first.
     followers: Ints
     leader_starts: Longs
@@ -105,7 +106,8 @@ def extend(links: Shared, nodes: Ints, back: int, symbol: int, mark: int, into: 
     second = nodes[earlier * FIELDS + SYMBOL] if last else 0
     phrase, triple = find(links.pairs, last, symbol), -1
     chance = _after_one(links, last, symbol, phrase)
-    gain = links.class_gains[links.classes[second + 1] << 16 | links.classes[last + 1] << 8 | links.classes[symbol + 1]]
+    row = (links.classes[second + 1] * links.class_count[0] + links.classes[last + 1]) * links.class_count[0]
+    gain = links.class_gains[row + links.classes[symbol + 1]]
     chance += CLASS_SHARE * (links.shares[symbol + 1] * gain - chance)
     if last and last_phrase >= 0:
         triple = find(links.triples, last_phrase, phrase)

@@ -15,7 +15,7 @@ LOWER, TITLE, UPPER, HIDDEN = range(4)
 # How a lost letter and a lost word are spelled.
 LOST_LETTER, LOST_WORD = 1, 2
 # Lines of these lengths may have been wrapped just before a name.
-SHORTEST_WRAPPED, LONGEST_WRAPPED = 45, 100
+SHORTEST_WRAPPED, LONGEST_WRAPPED = 45, 120
 LONGEST_ABBREVIATION = 7
 STRAIGHT_APOSTROPHE, OPEN_BRACKET, QUESTION_MARK, CLOSE_BRACKET = map(ord, "'[?]")
 

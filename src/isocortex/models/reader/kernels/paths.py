@@ -15,7 +15,7 @@ CODES = 0x2020
 class Edges(NamedTuple):
     """Those from point p are numbered from `starts[p]`. `costs` has a row of all the edges for each choice."""
 
-    count: int
+    size: int
     starts: Longs
     ends: Ints
     costs: Floats
@@ -48,7 +48,7 @@ def glance(points: int, unused: int, job: Glance) -> None:
                 if min(joined, split) < least:
                     least, before = min(joined, split), other + kinds * (split < joined)
             for edge in range(edges.starts[point], edges.starts[point + 1]):
-                at, total = edges.ends[edge] * kinds + kind, least + edges.costs[kind * edges.count + edge]
+                at, total = edges.ends[edge] * kinds + kind, least + edges.costs[kind * edges.size + edge]
                 if total < job.totals[at]:
                     job.totals[at], job.arrivals[at], job.befores[at] = total, edge, before
 
@@ -86,7 +86,7 @@ def _advance(job: Spelling, edges: Edges, choice: int, start: int, depth: int, l
     for point in range(job.lows[depth], job.highs[depth]):
         if job.costs[row + point] < limit:
             for edge in range(edges.starts[start + point], edges.starts[start + point + 1]):
-                cost, end = job.costs[row + point] + edges.costs[choice * edges.count + edge], edges.ends[edge] - start
+                cost, end = job.costs[row + point] + edges.costs[choice * edges.size + edge], edges.ends[edge] - start
                 if cost < limit and end < WINDOW:
                     while high <= end:
                         job.costs[following + high], high = FAR, high + 1
@@ -150,7 +150,7 @@ def _retrace(job: Spelling, edges: Edges, choice: int, start: int, depth: int, e
     least, best, source = FAR, -1, 0
     for point in range(job.lows[depth], job.highs[depth]):
         for edge in range(edges.starts[start + point], edges.starts[start + point + 1]):
-            cost = job.costs[depth * WINDOW + point] + edges.costs[choice * edges.count + edge]
+            cost = job.costs[depth * WINDOW + point] + edges.costs[choice * edges.size + edge]
             if edges.ends[edge] == start + end and cost < least:
                 least, best, source = cost, edge, point
     return best, source

@@ -30,7 +30,8 @@ def example_set(folders: list[Path], lines: int, rng: np.random.Generator) -> li
 
 def first_guess(features: np.ndarray, forms: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> Characters:
     """States are the features' main components, half whitened, and each subspace holds the main ones of its form."""
-    usual = np.array([np.median(sizes[MEANINGS[forms] == each], axis=0) for each in range(len(CHARACTERS))])
+    by_character = (sizes[MEANINGS[forms] == each] for each in range(len(CHARACTERS)))
+    usual = np.array([np.median(own if len(own) else sizes, axis=0) for own in by_character])
     features, forms = features[:FIRST_SAMPLE].astype(np.float32), forms[:FIRST_SAMPLE]
     variances, axes = np.linalg.eigh(np.cov(features.T))
     afferents = (axes[:, -SIZE:] / variances[-SIZE:] ** 0.25).astype(np.float32)
