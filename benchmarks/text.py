@@ -4,6 +4,7 @@ Usage: python benchmarks/text.py. ISOCORTEX_DATA must hold books/ and scans/.
 """
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -36,9 +37,8 @@ def restoring(path):
     sentences = books.drawn(books.sentences_of(books.books(books.TEST_AUTHORS)), SENTENCES, rng)
     damaged = [books.damaged(sentence, 0.2, rng) for sentence in sentences]
     model, seconds = timed(TextModel.open, path)
-    print(
-        f"open: {seconds:.2f} s; restore one line, as a command: {command('text', 'restore', path, given='th*')[1]:.2f} s"
-    )
+    print(f"open: {seconds:.2f} s")
+    print(f"restore one line, as a command: {command('text', 'restore', path, given='th*')[1]:.2f} s")
     runs = {
         "bigram Viterbi": timed(Bigrams(model).restore, "\n".join(damaged[:PEER_SENTENCES])),
         "restore, in Python": timed(model.restore, "\n".join(damaged)),
@@ -49,9 +49,7 @@ def restoring(path):
         grades = np.array(books.graded(sentences[:count], damaged[:count], lines))
         right = f"{books.share_right(grades):.1%} of words, {np.mean(grades[:, 0] == grades[:, 1]):.1%} of sentences"
         print(f"{name}: {count / seconds:,.0f} sentences/s; {right}")
-    gaps = "\n".join(
-        " ".join("[?]" if rng.random() < 0.2 else word for word in each.split()) for each in sentences[:5000]
-    )
+    gaps = re.sub(r"\S+", lambda word: "[?]" if rng.random() < 0.2 else word[0], "\n".join(sentences[:5000]))
     print(f"20% of words lost: {5000 / timed(model.restore, gaps)[1]:,.0f} sentences/s")
 
 

@@ -81,7 +81,7 @@ def test_a_killed_run_leaves_the_earlier_model(story, model):
     before = model.read_bytes()
     script = (
         "import os, sys, numpy; from isocortex.cli import main; write = numpy.lib.format.write_array;"
-        "numpy.lib.format.write_array = lambda file, array, **_: os._exit(9) if array.size > 900 else write(file, array);"
+        "numpy.lib.format.write_array = lambda to, each, **_: os._exit(9) if each.size > 900 else write(to, each);"
         "main()"
     )
     assert subprocess.run([sys.executable, "-c", script, "text", "train", model, story]).returncode == 9
@@ -105,7 +105,7 @@ def test_a_damaged_model_is_refused_or_unharmed(model, tmp_path):
 
 @pytest.mark.parametrize("packing", [gzip, bz2, lzma])
 def test_compressed_books_lose_their_notices(packing, tmp_path):
-    book = "Terms\r\n*** START OF THE PROJECT GUTENBERG EBOOK A ***\r\nOnce.\r\n*** END OF THE PROJECT GUTENBERG EBOOK\r\nLicence\r\n"
+    book = "Terms\r\n*** START OF {0} A ***\r\nOnce.\r\n*** END OF {0}\r\nLicence\r\n".format("THE PROJECT GUTENBERG")
     (tmp_path / "book").write_bytes(packed := packing.compress((book * 2).encode("utf-8-sig")))
     assert "".join(read_text(tmp_path / "book")).split() == ["Once.", "Once."]
     (tmp_path / "book").write_bytes(packed[:-9])

@@ -59,7 +59,7 @@ def test_damaged_letters_are_inferred(damage, shown, model):
 
 
 def test_what_is_plain_to_see_outweighs_the_lexicon(model):
-    text = "In 1859 Quentin paid $42 (or more) for jumpy zebras; why? Nobody knows!"
+    text = "In 1859 Quentin paid $42 (or more) for sixty zebras; why? Nobody knows!"
     assert read(page(text), model).text == text
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from isocortex.columns.confabulation.kernels.by_distance import FAR_FURTHEST, FAR_NEAREST
 from isocortex.columns.confabulation.kernels.by_position import PLACES, SPAN
-from isocortex.columns.confabulation.kernels.tables import Linking, Pairing, Table, list_links, name_phrases
+from isocortex.columns.confabulation.kernels.tables import Linking, Pairing, Table, hash_pairs, list_links, name_phrases
 from isocortex.columns.confabulation.tables import keys_of, merged, sources_of, table_of
 from isocortex.columns.threads import in_order, in_parts
 from isocortex.engine.cpu.calls import Call
@@ -37,13 +37,16 @@ WIRINGS = {
         "far": Base("symbol", "symbol", FAR_NEAREST, FAR_FURTHEST, True),
         "fours": Base("phrase", "phrase", 2, 2),
         "triples": Base("phrase", "phrase", 1, 1),
+        "pairs": PAIRS,
         "skips": Base("symbol", "symbol", 2, 2),
+        "marks": Base("phrase", "mark", 0, 0),
     },
     "position": {
         "phrase_phrase": Base("phrase", "phrase", 1, PLACES),
         "symbol_phrase": Base("symbol", "phrase", 1, PLACES, True),
         "phrase_symbol": Base("phrase", "symbol", 2, PLACES, True),
         "symbol_symbol": Base("symbol", "symbol", 2, PLACES, True),
+        "pairs": PAIRS,
     },
 }
 
@@ -84,8 +87,8 @@ def counted(
     levels = {"symbol": stream, "phrase": np.zeros_like(stream)}
     sizes = {"symbol": len(skipped)}
 
-    def count(base: Base | None) -> Table:
-        if base is None:
+    def count(base: Base) -> Table:
+        if base.target == "mark":
             return _marks_in_phrases(levels["phrase"], inner, marks, sizes["phrase"])
         masks = (-(base.skips_stops and level == "symbol") for level in (base.source, base.target))
         kept, total = np.zeros(lengths.max(initial=0) + 3, np.int64), np.zeros(1, np.int64)
@@ -97,12 +100,18 @@ def counted(
         Call(list_links, job)(len(lengths), 1)
         return table_of(job.keys, sizes[base.source])
 
-    pairs = count(PAIRS)
-    sizes["phrase"] = len(pairs.targets)
-    in_parts(Call(name_phrases, Pairing(pairs, stream, levels["phrase"])), max(0, len(stream) - 1), threads, 1 << 16)
-    bases: dict[str, Base | None] = {**WIRINGS[links], **({"marks": None} if links == "distance" else {})}
-    tables = dict(zip(bases, in_order(count, bases.values(), threads), strict=True))
-    return Knowledge(links, is_stop, {"pairs": pairs, **tables})
+    def count_all(names: list[str]) -> dict[str, Table]:
+        return dict(zip(names, in_order(count, map(bases.__getitem__, names), threads), strict=True))
+
+    bases = WIRINGS[links]
+    tables = count_all([name for name, base in bases.items() if base.source == base.target == "symbol"])
+    sizes["phrase"] = len(tables["pairs"].targets)
+    slots: Any = np.full(2 << sizes["phrase"].bit_length(), -1, np.int32)
+    pairing = Pairing(tables["pairs"], len(slots) - 1, slots, stream, levels["phrase"])
+    Call(hash_pairs, pairing)(sizes["symbol"])
+    in_parts(Call(name_phrases, pairing), max(0, len(stream) - 1), threads, 1 << 16)
+    tables |= count_all([name for name in bases if name not in tables])
+    return Knowledge(links, is_stop, {name: tables[name] for name in bases})
 
 
 def _marks_in_phrases(phrases: np.ndarray, inner: np.ndarray, marks: np.ndarray | None, rows: int) -> Table:
@@ -133,9 +142,10 @@ def joined(parts: list[Knowledge], numbers: list[np.ndarray], is_stop: np.ndarra
     sizes = {"symbol": len(is_stop) * places, "phrase": len(keys)}
 
     def merge(name: str) -> Table:
-        base = WIRINGS[links].get(name, Base("phrase", "mark", 0, 0))
+        base = WIRINGS[links][name]
         tables = [part.tables[name] for part in parts]
-        return merged(tables, levels[base.source], levels[base.target], sizes[base.source])
+        return (
+            pairs if name == "pairs" else merged(tables, levels[base.source], levels[base.target], sizes[base.source])
+        )
 
-    names = [name for name in parts[0].tables if name != "pairs"]
-    return Knowledge(links, is_stop, {"pairs": pairs, **dict(zip(names, in_order(merge, names, threads), strict=True))})
+    return Knowledge(links, is_stop, dict(zip(WIRINGS[links], in_order(merge, WIRINGS[links], threads), strict=True)))

@@ -12,6 +12,7 @@ from isocortex.columns.confabulation.kernels.states import (
     ANY_OR_END,
     BACK,
     FIELDS,
+    INVENTED,
     NO_MARK,
     SYMBOL,
     Candidates,
@@ -91,7 +92,8 @@ class Confabulator:
             width, margin = max(4 * width, 4 * most), 2 * margin
         symbols = np.array([*start, first, *[ANY_OR_END] * (longest - 1)])
         ones, slots = np.ones(len(symbols), int), len(symbols) + 1
-        candidates = _closed(Lattice(np.array([len(symbols)]), ones, symbols, ENCOURAGEMENT * ones))[0]
+        marks = np.where(symbols <= ANY, INVENTED, NO_MARK)
+        candidates = _closed(Lattice(np.array([len(symbols)]), ones, symbols, ENCOURAGEMENT * ones, marks))[0]
         work = self._run(candidates, _ranking(candidates, 1), 0, 1, (width, margin), 0)
         nodes, endings = work.nodes.reshape(-1, FIELDS), []
         for node in range(slots * width, slots * width + min(most, work.sizes[slots])):

@@ -1,6 +1,7 @@
 """Restore lost letters and words."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -145,18 +146,16 @@ class Restorer:
             new = in_case(word, case) if old == "[?]" else written(old, word, case, self._marker)
             return new.replace(LOST_LETTER, self._marker)
 
-        places = zip(tokens.starts[damaged].tolist(), tokens.ends[damaged].tolist(), strict=True)
-        rows = zip(places, spellings.tolist(), cases.tolist(), choices.chances().tolist(), strict=True)
-        for (start, end), row, row_cases, chances in rows:
-            parts += text[done:start], filled(text[start:end], row[0], row_cases[0])
+        starts, ends, chances = tokens.starts[damaged].tolist(), tokens.ends[damaged].tolist(), choices.chances()
+        best = zip(starts, ends, spellings[:, 0].tolist(), cases[:, 0].tolist(), strict=True)
+        for row, (start, end, spelling, case) in enumerate(best):
+            parts += text[done:start], filled(text[start:end], spelling, case)
             done = end
             if self._most:
-                ranked: dict[str, float] = {}
-                for spelling, case, chance in zip(row, row_cases, chances, strict=True):
-                    if chance:
-                        word = filled(text[start:end], spelling, case)
-                        ranked[word] = ranked.get(word, 0.0) + chance
-                repairs.append(Repair(start, end, list(ranked.items())[: self._most]))
+                ranked = defaultdict[str, float](float)
+                for rank in np.flatnonzero(chances[row]):
+                    ranked[filled(text[start:end], spellings[row, rank], cases[row, rank])] += chances[row, rank]
+                repairs.append(Repair(start, end, [(word, float(ranked[word])) for word in ranked][: self._most]))
         return Restored("".join([*parts, text[done:]]), repairs)
 
 

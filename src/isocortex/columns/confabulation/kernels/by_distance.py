@@ -8,7 +8,7 @@ skip words add the log of how much more often than by chance the two were seen t
 import math
 from typing import NamedTuple
 
-from isocortex.columns.confabulation.kernels.states import BACK, FIELDS, PHRASE, SYMBOL, TRIPLE, UNKNOWN
+from isocortex.columns.confabulation.kernels.states import BACK, FIELDS, INVENTED, PHRASE, SYMBOL, TRIPLE, UNKNOWN
 from isocortex.columns.confabulation.kernels.tables import Table, count_of, find, first_from
 from isocortex.engine.native.lanes import Bytes, Floats, Ints, Longs, inlined
 
@@ -18,7 +18,7 @@ FAVOURITES, PROPOSALS = 256, 20
 SLACK = 1.0
 # What a count of one, and a higher one, give up to the shorter context; and how much more that is trusted besides.
 TRIPLE_DISCOUNTS, TRIPLE_DOUBT, FOUR_DISCOUNT, FOUR_DOUBT = (0.88, 1.25), 2.0, 0.9, 1.0
-CLASS_SHARE = 0.3
+CLASS_SHARE, BANDGAP = 0.3, 100.0
 # The weights of the other links, and the counts that are added to what was seen and what was expected.
 CLASS_WEIGHT, SKIP_WEIGHT, FAR_WEIGHT, MARK_WEIGHT = 0.15, 0.3, 0.3, 0.7
 SKIP_PRIOR, FAR_PRIOR, MARK_PRIOR = 1.0, 0.7, 10.0
@@ -122,6 +122,8 @@ def extend(links: Shared, nodes: Ints, back: int, symbol: int, mark: int, into: 
         )
     if mark >= 0 and last and symbol:
         strength += MARK_WEIGHT * math.log(_mark_chance(links, last, symbol, phrase, mark))
+    if mark == INVENTED:
+        strength -= BANDGAP * ((phrase < 0) + (last != 0 and triple < 0))
     nodes[into * FIELDS + SYMBOL], nodes[into * FIELDS + BACK] = symbol, back
     nodes[into * FIELDS + PHRASE], nodes[into * FIELDS + TRIPLE] = phrase, triple
     return strength

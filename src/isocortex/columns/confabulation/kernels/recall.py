@@ -52,11 +52,11 @@ def _history(nodes: Ints, node: int) -> int:
 
 @inlined
 def _repeats(nodes: Ints, node: int) -> bool:
-    """Whether a chain's last phrase came earlier in it. Without such habituation a completion goes round and round."""
-    phrase, node = nodes[node * FIELDS + PHRASE], nodes[node * FIELDS + BACK]
-    while node >= 0 and nodes[node * FIELDS + PHRASE] != phrase:
+    """Whether a chain's last triple came earlier in it. Without such habituation a completion goes in circles."""
+    triple, node = nodes[node * FIELDS + TRIPLE], nodes[node * FIELDS + BACK]
+    while node >= 0 and nodes[node * FIELDS + TRIPLE] != triple:
         node = nodes[node * FIELDS + BACK]
-    return phrase >= 0 and node >= 0
+    return triple >= 0 and node >= 0
 
 
 @inlined

@@ -6,7 +6,8 @@ from isocortex.engine.native.lanes import Doubles, Floats, Ints, Longs
 
 # A candidate that is not in the lexicon; one that is any symbol; and one that may also end the sequence.
 UNKNOWN, ANY, ANY_OR_END = -1, -2, -3
-NO_MARK = -1
+# Instead of a mark: nothing is known; or nothing was even seen, so that only links which exist may lead on.
+NO_MARK, INVENTED = -1, -2
 NOTHING = -1e300
 # The fields of a hypothesis: its last symbol, phrase and triple, the one before it, and the candidate it took.
 SYMBOL, PHRASE, TRIPLE, BACK, CANDIDATE, FIELDS = range(6)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
-from isocortex.engine.native.lanes import Bytes, Ints, Longs, inlined
+from isocortex.engine.native.lanes import Bytes, Ints, Longs, inlined, prefetch
 
-TARGET_BITS = 32
+TARGET_BITS, AHEAD = 32, 12
 
 
 class Table(NamedTuple):
@@ -44,15 +44,47 @@ def count_of(table: Table, source: int, target: int) -> int:
 
 
 class Pairing(NamedTuple):
+    """`slots` is a hash table of the places in `pairs`, or -1. It is several times quicker than searching rows."""
+
     pairs: Table
+    mask: int
+    slots: Ints
     symbols: Ints
     phrases: Ints
 
 
+@inlined
+def _slot(job: Pairing, first: int, second: int) -> int:
+    return (first << TARGET_BITS | second) * 0x2545F4914F6CDD1D >> 30 & job.mask
+
+
+@RecordKernel
+def hash_pairs(sources: int, unused: int, job: Pairing) -> None:
+    for source in range(sources):
+        for place in range(job.pairs.starts[source], job.pairs.starts[source + 1]):
+            slot = _slot(job, source, job.pairs.targets[place])
+            while job.slots[slot] >= 0:
+                slot = (slot + 1) & job.mask
+            job.slots[slot] = place
+
+
 @RecordKernel
 def name_phrases(first: int, last: int, job: Pairing) -> None:
+    pairs, symbols = job.pairs, job.symbols
     for at in range(first, last):
-        job.phrases[at] = find(job.pairs, job.symbols[at], job.symbols[at + 1])
+        soon, later = min(at + AHEAD, last - 1), min(at + 2 * AHEAD, last - 1)
+        prefetch(job.slots, _slot(job, symbols[later], symbols[later + 1]))
+        prefetch(pairs.targets, job.slots[_slot(job, symbols[soon], symbols[soon + 1])])
+        slot, low, high = (
+            _slot(job, symbols[at], symbols[at + 1]),
+            pairs.starts[symbols[at]],
+            pairs.starts[symbols[at] + 1],
+        )
+        place = job.slots[slot]
+        while place >= 0 and not (low <= place < high and pairs.targets[place] == symbols[at + 1]):
+            slot = (slot + 1) & job.mask
+            place = job.slots[slot]
+        job.phrases[at] = place
 
 
 class Linking(NamedTuple):
