@@ -142,10 +142,9 @@ def joined(parts: list[Knowledge], numbers: list[np.ndarray], is_stop: np.ndarra
     sizes = {"symbol": len(is_stop) * places, "phrase": len(keys)}
 
     def merge(name: str) -> Table:
-        base = WIRINGS[links][name]
+        if (base := WIRINGS[links][name]) == PAIRS:
+            return pairs
         tables = [part.tables[name] for part in parts]
-        return (
-            pairs if name == "pairs" else merged(tables, levels[base.source], levels[base.target], sizes[base.source])
-        )
+        return merged(tables, levels[base.source], levels[base.target], sizes[base.source])
 
     return Knowledge(links, is_stop, dict(zip(WIRINGS[links], in_order(merge, WIRINGS[links], threads), strict=True)))

@@ -20,7 +20,9 @@ def lines_of(blobs: Blobs) -> list[Line]:
     if not (unit := blobs.letter_height):
         return []
     is_print = _is_print(blobs, unit)
-    letters = np.flatnonzero(is_print & (blobs.heights >= LOWEST_LETTER * unit))
+    # Tall blots say little about where a line is, and may belong to two.
+    is_blot = (blobs.heights > 1.9 * unit) & (blobs.areas > 0.55 * blobs.heights * blobs.widths)
+    letters = np.flatnonzero(is_print & ~is_blot & (blobs.heights >= LOWEST_LETTER * unit))
     words = _chained(blobs.boxes, letters)
     bounds = np.array([_bounds(blobs.boxes[word]) for word in words]).reshape(-1, 4)
     rows = [
@@ -103,7 +105,7 @@ def _rows(boxes: np.ndarray, words: list[np.ndarray], numbers: np.ndarray) -> li
     levels, heights, rows = list[float](), list[float](), list[list[int]]()
     for at in np.argsort([boxes[word, LEFT].min() - boxes[word, RIGHT].max() for word in words], kind="stable"):
         own = boxes[words[at]]
-        level, height = np.median(own[:, 2:].mean(axis=1)), np.median(own[:, BOTTOM] - own[:, TOP])
+        level, height = np.median(own[:, 2:].mean(axis=1)), np.quantile(own[:, BOTTOM] - own[:, TOP], 0.35)
         distances = np.abs(np.array(levels) - level) / np.array(heights)
         if distances.min(initial=np.inf) < 0.6:
             rows[distances.argmin()].append(numbers[at])
@@ -144,7 +146,7 @@ def _cut_out(blobs: Blobs, rows: list[tuple[np.ndarray, float, int, int]], is_pr
         distances += 0.3 * beyond
         is_nearer = distances < nearest[near]
         nearest[near[is_nearer]], owners[near[is_nearer]] = distances[is_nearer], number
-        members.append(near[(tops > 0.7) & (bottoms < 0.3) & (beyond == 0)])
+        members.append(near[(tops > 0.7) & (bottoms < 0.3) & ((beyond == 0) | (tops - bottoms > 2.3))])
         reached[members[-1]] += 1
     for number, (curve, height, _, _) in enumerate(rows):
         own = np.union1d(
@@ -155,6 +157,8 @@ def _cut_out(blobs: Blobs, rows: list[tuple[np.ndarray, float, int, int]], is_pr
             baseline, is_own = np.polyval(curve, np.arange(left, right)) - top, np.zeros(len(boxes) + 1, np.uint8)
             is_own[own + 1] = 1 + (reached[own] > 1)
             kinds, above = is_own[blobs.labels[top:bottom, left:right]], baseline - np.arange(bottom - top)[:, None]
-            ink = (kinds == 1) | ((kinds == 2) & (above > -0.55 * height) & (above < 1.6 * height))
+            # Shared ink counts only in the columns where it crosses the middle of this line.
+            is_crossing = ((kinds == 2) & (np.abs(above / height - 0.5) < 0.25)).any(axis=0)
+            ink = (kinds == 1) | ((kinds == 2) & is_crossing & (above > -0.55 * height) & (above < 1.6 * height))
             lines.append(Line(ink, baseline, height, int(left), int(top)))
     return lines

@@ -13,7 +13,7 @@ from isocortex.models.reader.pieces import NEIGHBOURS
 LOWEST, TALLEST, SCALED = 16, 44, 26
 MOST_PIXELS, MOST_BLOBS = 80_000_000, 400_000
 MOST_TILT, LEAST_TILT = 12.0, 0.4
-PAPER_GRID, FAINTEST = 48, 0.12
+PAPER_GRID, FAINTEST, PALEST = 48, 0.12, 0.84
 
 
 class Blobs(NamedTuple):
@@ -56,6 +56,9 @@ def upright_ink(grey: Image.Image) -> Blobs:
     blobs = blobs_of(np.asarray(grey) < level)
     if not (height := blobs.letter_height):
         return blobs
+    if (pale := _pale_smudges(np.asarray(grey), level, height)) is not None:
+        grey = Image.fromarray(np.where(pale, np.uint8(0), np.asarray(grey)))
+        blobs = blobs_of(np.asarray(grey) < level)
     scale = 1.0 if LOWEST <= height <= TALLEST else SCALED / height
     scale, tilt = min(scale, np.sqrt(MOST_PIXELS / (grey.width * grey.height))), _tilt(blobs, height)
     if scale != 1:
@@ -91,6 +94,19 @@ def _evenly_lit(grey: Image.Image) -> tuple[Image.Image, float]:
     even = (np.asarray(grey) * np.uint16(255) // np.maximum(paper, 8)).clip(0, 255).astype(np.uint8)
     grey = Image.fromarray(even)
     return grey, min(_parting(np.array(grey.histogram())), 255 * (1 - FAINTEST))
+
+
+def _pale_smudges(grey: np.ndarray, level: float, height: float) -> np.ndarray | None:
+    """Grey patches of about a letter's size, with no ink just above or below, as there would be in a highlight."""
+    is_tinted, side = grey < PALEST * 255, max(3, round(0.28 * height))
+    if not (is_pale := is_tinted & (grey >= level)).any():
+        return None
+    is_pale &= ~ndimage.maximum_filter1d(grey < level, round(0.9 * height), axis=0)
+    if not (cores := ndimage.minimum_filter(is_pale, (2 * side, side))).any():
+        return None
+    patches = blobs_of(is_tinted)
+    cores &= np.append(False, (patches.widths < 9 * height) & (patches.heights < 3 * height))[patches.labels]
+    return ndimage.maximum_filter(cores, (3 * side, 2 * side)) & is_tinted
 
 
 def _parting(counts: np.ndarray) -> float:

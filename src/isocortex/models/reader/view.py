@@ -18,6 +18,7 @@ section { display: grid; grid-template-columns: repeat(auto-fit, minmax(24rem, 1
 .scan { position: relative; align-self: start; border: 1px solid #d5dbe5 } .scan img { display: block }
 .scan svg { position: absolute; inset: 0; fill: #f5a30055; stroke: #d97700; stroke-width: 2 }
 .text { font: 1.05rem/2 Georgia, serif; white-space: pre-line } mark { background: #ffd98a }
+ruby { white-space: nowrap }
 rt { font: .7rem ui-monospace, monospace; color: #58657a } .doubt { text-decoration: underline dotted #b3261e }
 </style>"""
 LEGEND = """<p class="note"><mark>Marked</mark> letters were inferred. Above each such word is what the attractors alone

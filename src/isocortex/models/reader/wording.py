@@ -105,7 +105,9 @@ def _opens_paragraph(sightings: list[Sighting]) -> list[bool]:
     opens = [True] * len(lines)
     for at in range(1, len(lines)):
         unit, near = lines[at].x_height, slice(max(0, at - 2), at + 2)
-        is_indented = lefts[at] > max(lefts[at - 1], lefts[min(at + 1, len(lines) - 1)] * (at + 1 < len(lines))) + unit
-        is_apart = steps[at - 1] > 1.5 * np.median(steps)
-        opens[at] = steps[at - 1] > 0 and (is_indented or is_apart or rights[at - 1] < rights[near].max() - 9 * unit)
+        shortfall = (rights[near].max() - rights[at - 1]) / unit
+        is_indented = lefts[at] > lefts[at + 1 if at + 1 < len(lines) else at - 1] + unit
+        is_indented &= lefts[at] > lefts[at - 1] + unit or shortfall > 1
+        is_apart = steps[at - 1] > 1.25 * np.median(steps[max(0, at - 4) : at + 3])
+        opens[at] = steps[at - 1] > 0 and (is_indented or is_apart or shortfall > 9)
     return opens

@@ -75,11 +75,8 @@ def name_phrases(first: int, last: int, job: Pairing) -> None:
         soon, later = min(at + AHEAD, last - 1), min(at + 2 * AHEAD, last - 1)
         prefetch(job.slots, _slot(job, symbols[later], symbols[later + 1]))
         prefetch(pairs.targets, job.slots[_slot(job, symbols[soon], symbols[soon + 1])])
-        slot, low, high = (
-            _slot(job, symbols[at], symbols[at + 1]),
-            pairs.starts[symbols[at]],
-            pairs.starts[symbols[at] + 1],
-        )
+        low, high = pairs.starts[symbols[at]], pairs.starts[symbols[at] + 1]
+        slot = _slot(job, symbols[at], symbols[at + 1])
         place = job.slots[slot]
         while place >= 0 and not (low <= place < high and pairs.targets[place] == symbols[at + 1]):
             slot = (slot + 1) & job.mask
