@@ -23,7 +23,7 @@ def random_text(rng, sentences, vocabulary=40, longest=30):
 
 
 def page(text=STORY, size=44, columns=1, damage=None, share=0.2, seed=0):
-    """`damage` is "blot" or "erased". Letters are set one by one, so that each can be hit exactly."""
+    """`damage` is "blot", "grey" or "erased". Letters are set one by one, so that each can be hit exactly."""
     font, rng, lines = ImageFont.truetype(FONT, size), np.random.default_rng(seed), textwrap.wrap(text, 64 // columns)
     rows = -(-len(lines) // columns)
     image = Image.new("L", (34 * size, round((rows + 4) * 1.3 * size)), 255)
@@ -33,7 +33,7 @@ def page(text=STORY, size=44, columns=1, damage=None, share=0.2, seed=0):
         for letter in line:
             if not (damage and letter.isalpha() and rng.random() < share):
                 pen.text((x, y), letter, 0, font)
-            elif damage == "blot":
-                pen.ellipse(pen.textbbox((x, y), letter, font), 0)
+            elif damage != "erased":
+                pen.ellipse(pen.textbbox((x, y), letter, font), 0 if damage == "blot" else 170)
             x += font.getlength(letter)
     return image

@@ -105,9 +105,10 @@ def test_a_damaged_model_is_refused_or_unharmed(model, tmp_path):
 
 @pytest.mark.parametrize("packing", [gzip, bz2, lzma])
 def test_compressed_books_lose_their_notices(packing, tmp_path):
-    book = "Terms\r\n*** START OF {0} A ***\r\nOnce.\r\n*** END OF {0}\r\nLicence\r\n".format("THE PROJECT GUTENBERG")
-    (tmp_path / "book").write_bytes(packed := packing.compress((book * 2).encode("utf-8-sig")))
-    assert "".join(read_text(tmp_path / "book")).split() == ["Once.", "Once."]
+    book = "{1}\r\nTerms\r\n*** START OF {0} A ***\r\nOnce.\r\n*** END OF {0}\r\nLicence of {1}.\r\n\r\n"
+    book = book.format("THE PROJECT GUTENBERG", "Project Gutenberg")
+    (tmp_path / "book").write_bytes(packed := packing.compress(f"Mine\n{book * 2}too".encode("utf-8-sig")))
+    assert "".join(read_text(tmp_path / "book")).split() == ["Mine", "Once.", "Once.", "too"]
     (tmp_path / "book").write_bytes(packed[:-9])
     with pytest.raises(FileError, match="truncated or damaged"):
         list(read_text(tmp_path / "book"))

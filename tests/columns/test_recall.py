@@ -31,8 +31,16 @@ def test_case_punctuation_and_whole_words_are_kept(model):
     assert model.restore("i don? kno? [?] mr br?wn", marker="?") == "i dont know whether mr brown"
 
 
+def test_markers_that_hide_no_letter_stay(model):
+    for text in ("* * *\r\n", "the *river* and 3*x + 2*3", "Пр*вет", "a*" * 5000):
+        assert model.restore(text) == text
+    assert model.restore("Was it the ri?er? So sa?d th? Miller.", "?") == "Was it the river? So said the Miller."
+    assert model.restore('He said, "*ust ask. I don*t know."') == 'He said, "Must ask. I don\'t know."'
+
+
 def test_a_start_is_completed(model):
     assert model.complete("He opened the")[0].startswith("He opened the door and listened with great")
+    assert model.complete("He op*ned [?]")[0].startswith("He opened the door")
     assert len(model.complete("He", longest=3)[0].split()) <= 4
 
 

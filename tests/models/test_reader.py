@@ -41,6 +41,8 @@ PAGES = {
     "columns": lambda: page(columns=2),
     "tilted": lambda: page().rotate(-4, Image.Resampling.BICUBIC, expand=True, fillcolor=255),
     "shadow": lambda: in_shadow(page()),
+    "upside down": lambda: page().rotate(180),
+    "sideways": lambda: page().rotate(90, expand=True),
     "negative": lambda: ImageOps.invert(page()),
     "transparent": lambda: on_nothing(page()),
 }
@@ -51,7 +53,7 @@ def test_pages_are_read(kind, model):
     assert error(STORY, read(PAGES[kind](), model, feedback=0).text) < 0.01
 
 
-@pytest.mark.parametrize(("damage", "shown"), [("blot", "*"), ("erased", "_")])
+@pytest.mark.parametrize(("damage", "shown"), [("blot", "*"), ("grey", "*"), ("erased", "_")])
 def test_damaged_letters_are_inferred(damage, shown, model):
     reading = read(page(damage=damage), model)
     assert error(STORY, reading.text, "words") < 0.06
@@ -61,6 +63,11 @@ def test_damaged_letters_are_inferred(damage, shown, model):
 def test_what_is_plain_to_see_outweighs_the_lexicon(model):
     text = "In 1859 Quentin paid $42 (or more) for sixty zebras; why? Nobody knows!"
     assert read(page(text), model).text == text
+
+
+def test_lines_of_one_height_are_capitals_or_digits(model):
+    for text in ("STOP", "1234 5678 9012 " * 4 + "10 11 100"):
+        assert read(page(text), model).text == text
 
 
 def test_a_word_broken_at_the_end_of_a_line_is_joined(model):

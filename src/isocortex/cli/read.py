@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from isocortex.cli.options import Threads
+from isocortex.errors import FileError
 
 
 def read(
@@ -31,12 +32,20 @@ def read(
 
     for source in (*pages, model):
         html = html and checked_destination(html, source)
-    language, sections = TextModel.open(model, threads), []
+    language, sections, unread = TextModel.open(model, threads), [], 0
     output: Any = sys.stdout
     output.reconfigure(encoding="utf-8")
     with Bar("Reading", len(pages)) as bar:
         for number, page in enumerate(pages):
-            reading = reader.read(page, language, feedback)
+            bar.reach(number)
+            try:
+                reading = reader.read(page, language, feedback)
+            except FileError as error:
+                if len(pages) == 1:
+                    raise
+                print(f"isocortex: {error}", file=sys.stderr)
+                unread += 1
+                continue
             if as_json:
                 words = [word._asdict() for word in reading.words]
                 print(json.dumps({"file": str(page), "text": reading.text, "words": words}), flush=True)
@@ -44,6 +53,7 @@ def read(
                 print("\n" * bool(number) + reading.text, flush=True)
             if html:
                 sections.append(reader.section(page.name, reading))
-            bar.reach(number + 1)
-    if html:
+    if html and sections:
         reader.write_view(html, sections)
+    if unread:
+        raise FileError(f"{unread} of {len(pages)} pages could not be read.")

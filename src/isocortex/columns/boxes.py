@@ -8,12 +8,12 @@ import numpy as np
 
 from isocortex.columns.kernels.attractors import (
     FRACTION_BITS,
-    KERNELS,
     ONE,
     SEATS,
     Heat,
     InFloats,
     InShorts,
+    kernel_for,
 )
 from isocortex.columns.threads import in_parts
 from isocortex.engine.cpu.calls import Call
@@ -84,7 +84,7 @@ class Boxes:
             kinds = given.dtype, self.weights.dtype, self.weights.dtype, np.float32
             scratch = (_aligned(np.zeros(SEATS * size, each)) for each in kinds)
             parts: Any = self.weights, given, recalled, *scratch, *self.constants
-            Call(KERNELS[kind, heat.finish > 0], kind(heat, *parts))(first, last)
+            Call(kernel_for(kind, heat.finish > 0, size if size <= 2 * WIDTH else 0), kind(heat, *parts))(first, last)
             if heat.strays[0]:
                 raise OptionError(f"States must lie in the box from -1 to 1, which for int16 is {ONE:,}.")
 

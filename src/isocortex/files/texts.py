@@ -16,16 +16,16 @@ from isocortex.files.lines import LONGEST_LINE
 
 CHUNK = 1 << 22
 OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\x00": lzma.open}
+NAME, LONGEST_NOTICE, LONGEST_PARAGRAPH = "Project Gutenberg", 30_000, 400
 BOOK_START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]{0,300}\*\*\*")
 BOOK_END = re.compile(r"\n(?:\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG|End of (?:[Tt]he )?Project Gutenberg)")
-LONGEST_PREFACE = 20_000
 ADVICE = "Text must be UTF-8, plain or compressed by gzip, bzip2 or xz."
 
 
 def read_text(path: str | os.PathLike[str]) -> Iterator[str]:
     """The text in chunks of a few megabytes, which end with a paragraph or else with a line."""
     try:
-        yield from _without_notices(_chunks(path))
+        yield from map(_without_notices, _chunks(path))
     except UnicodeDecodeError as error:
         raise FileError(f"{path} is not UTF-8 text. {ADVICE}") from error
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
@@ -56,15 +56,18 @@ def _require_short_lines(text: str, path: str | os.PathLike[str]) -> None:
             raise FileError(f"{path} has a line of over {LONGEST_LINE:,} characters, which is the limit.")
 
 
-def _without_notices(chunks: Iterator[str]) -> Iterator[str]:
-    """Books may be joined in one file. What follows the end of one is dropped only as far as a licence could reach."""
-    for text in chunks:
-        kept, at = [], 0
-        if start := BOOK_START.search(text, 0, LONGEST_PREFACE):
-            at = start.end()
-        while end := BOOK_END.search(text, at):
-            kept.append(text[at : end.start()])
-            start = BOOK_START.search(text, end.end(), end.end() + 2 * LONGEST_PREFACE)
-            is_last = len(text) - end.end() < 2 * LONGEST_PREFACE
-            at = start.end() if start else len(text) if is_last else end.end()
-        yield "\n\n".join([*kept, text[at:]])
+def _without_notices(text: str) -> str:
+    """Drop the lines that mark a book's start and end, and what lies between them and the nearby mentions of NAME."""
+    spans: list[tuple[int, int]] = []
+    for mark in BOOK_START.finditer(text):
+        named = text.find(NAME, max(0, mark.start() - LONGEST_NOTICE, *(end for _, end in spans[-1:])), mark.start())
+        spans.append((mark.start() if named < 0 else text.rfind("\n", 0, named) + 1, mark.end()))
+    for mark in BOOK_END.finditer(text):
+        last = max(mark.end(), text.rfind(NAME, mark.end(), mark.end() + LONGEST_NOTICE))
+        ends = (text.find("\n\n", last, last + LONGEST_PARAGRAPH), text.find("\n", last), len(text))
+        spans.append((mark.start(), next(end for end in ends if end >= 0)))
+    kept, at = [], 0
+    for start, end in sorted(spans):
+        kept.append(text[at : max(at, start)])
+        at = max(at, end)
+    return "\n\n".join([*kept, text[at:]])

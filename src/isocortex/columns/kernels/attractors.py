@@ -4,6 +4,7 @@ Six states that share a matrix step together, so that each weight is loaded once
 seat to the next as soon as it has settled. Matrices are stored in panels of WIDTH outputs.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -131,21 +132,19 @@ _multiply_floats, _multiply_pairs = _multiplier(_product), _multiplier(pair_prod
 
 
 @inlined
-def _excite_floats(job: InFloats, matrix: int, seats: int) -> None:
-    size, rank = job.heat.padded, (job.heat.rank + WIDTH - 1) // WIDTH * WIDTH
+def _excite_floats(job: InFloats, matrix: int, seats: int, size: int) -> None:
+    rank = (job.heat.rank + WIDTH - 1) // WIDTH * WIDTH
     if rank:
         weights = advance(job.weights, 2 * matrix * size * rank)
-        _multiply_floats(weights, job.now, size, job.heat.size, job.hidden, rank, seats)
+        _multiply_floats(weights, job.now, size, size, job.hidden, rank, seats)
         _multiply_floats(advance(weights, size * rank), job.hidden, rank, job.heat.rank, job.sums, size, seats)
     else:
-        _multiply_floats(
-            advance(job.weights, matrix * size * size), job.now, size, job.heat.size, job.sums, size, seats
-        )
+        _multiply_floats(advance(job.weights, matrix * size * size), job.now, size, size, job.sums, size, seats)
 
 
 @inlined
-def _excite_shorts(job: InShorts, matrix: int, seats: int) -> None:
-    size, pairs = job.heat.padded, job.heat.padded // 2
+def _excite_shorts(job: InShorts, matrix: int, seats: int, size: int) -> None:
+    pairs = size // 2
     _multiply_pairs(advance(job.weights, matrix * size * pairs), as_ints(job.now), pairs, pairs, job.sums, size, seats)
 
 
@@ -162,12 +161,21 @@ def _squash_shorts(job: InShorts, at: int, old: Lanes) -> Lanes:
     return like(((inside + (wall + (1 << job.shift >> 1))) >> job.shift) - ONE, job.now)
 
 
-def _recall(kind: Any, excite: Any, squash: Any, wall: int, is_race: bool) -> RecordKernel:
+@functools.cache
+def kernel_for(kind: Any, is_race: bool, known_size: int) -> RecordKernel:
+    """Small states are compiled for their padded size, since their loops cost as much as their sums. Others give 0."""
+    excite, squash = (_excite_floats, _squash_floats) if kind is InFloats else (_excite_shorts, _squash_shorts)
+    wall = 1 if kind is InFloats else ONE
+
+    @inlined
+    def width(heat: Heat) -> int:
+        return known_size if known_size else heat.padded
+
     @inlined
     def seat_entry(job: Any, seat: int, entry: int) -> None:
         heat, squares, inside = job.heat, like(0.0, job.hidden), ALL_LANES
-        given, first = advance(job.given, _row(heat, entry, is_race) * heat.padded), seat * heat.padded
-        for at in range(0, heat.padded, WIDTH):
+        given, first = advance(job.given, _row(heat, entry, is_race) * width(heat)), seat * width(heat)
+        for at in range(0, width(heat), WIDTH):
             values = load(given, at)
             store(job.now, first + at, values)
             store(job.drives, first + at, like(values, job.drives) * job.persistence)
@@ -186,7 +194,7 @@ def _recall(kind: Any, excite: Any, squash: Any, wall: int, is_race: bool) -> Re
     def race_step(job: Any, seat: int) -> bool:
         """Move a state, and say whether it is done."""
         heat, squares = job.heat, like(0.0, job.hidden)
-        for at in range(seat * heat.padded, (seat + 1) * heat.padded, WIDTH):
+        for at in range(seat * width(heat), (seat + 1) * width(heat), WIDTH):
             new = squash(job, at, load(job.now, at))
             store(job.now, at, new)
             squares += like(new, job.hidden) * like(new, job.hidden)
@@ -201,7 +209,7 @@ def _recall(kind: Any, excite: Any, squash: Any, wall: int, is_race: bool) -> Re
     @inlined
     def recall_step(job: Any, seat: int) -> bool:
         heat, moved, on_walls = job.heat, 0, 0
-        for at in range(seat * heat.padded, (seat + 1) * heat.padded, WIDTH):
+        for at in range(seat * width(heat), (seat + 1) * width(heat), WIDTH):
             old = load(job.now, at)
             new = squash(job, at, old)
             store(job.now, at, new)
@@ -228,21 +236,21 @@ def _recall(kind: Any, excite: Any, squash: Any, wall: int, is_race: bool) -> Re
                 seat_entry(job, seat, waiting + seat)
             waiting += seats
             while running:
-                excite(job, matrix, most)
+                excite(job, matrix, most, width(heat))
                 for seat in range(seats):
                     if heat.entries[seat] >= 0 and step(job, seat):
                         entry = heat.entries[seat]
                         row = _row(heat, entry, is_race)
                         heat.times[entry if is_race else row] = heat.finishes[seat]
-                        for at in range(0, 0 if is_race else heat.padded, WIDTH):
-                            store(job.recalled, row * heat.padded + at, load(job.now, seat * heat.padded + at))
+                        for at in range(0, 0 if is_race else width(heat), WIDTH):
+                            store(job.recalled, row * width(heat) + at, load(job.now, seat * width(heat) + at))
                         if waiting < end:
                             seat_entry(job, seat, waiting)
                             waiting += 1
                         else:
                             heat.entries[seat], running = -1, running - 1
 
-    return RecordKernel(recall, f"{'race' if is_race else 'recall'}_{kind.__name__}")
+    return RecordKernel(recall, f"{'race' if is_race else 'recall'}_{kind.__name__}_{known_size}")
 
 
 @inlined
@@ -251,9 +259,3 @@ def _row(heat: Heat, entry: int, is_race: bool) -> int:
     if is_race:
         return heat.states[entry]
     return entry if heat.columns == 1 else entry % heat.group * heat.columns + entry // heat.group
-
-
-KERNELS: dict[tuple[Any, bool], RecordKernel] = {
-    **{(InFloats, races): _recall(InFloats, _excite_floats, _squash_floats, 1, races) for races in (False, True)},
-    **{(InShorts, races): _recall(InShorts, _excite_shorts, _squash_shorts, ONE, races) for races in (False, True)},
-}

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -25,6 +26,7 @@ from isocortex.progress import Bar
 from isocortex.ranks import world
 from isocortex.settings import thread_count
 
+OPEN_END = re.compile(r"""(\w-|[(\u201c\u2018]|\s["'])\Z""")
 File = str | os.PathLike[str]
 
 
@@ -113,7 +115,11 @@ class TextModel:
 
     def complete(self, start: str, most: int = 1, longest: int = 20) -> list[str]:
         """Up to `most` sentences that begin with `start`, best first. Each adds at most `longest` words."""
-        layers, tokens = self.layers, _with_words(tokenize(start), "The start")
+        if "*" in start or "[?]" in start:
+            # With a gap after it, so that the start is not taken for a whole sentence.
+            start = self.restore(f"{start.rstrip()} [?]").rpartition(" ")[0]
+        layers, start = self.layers, start.rstrip()
+        tokens = _with_words(tokenize(start), "The start")
         symbols = [] if tokens.marks[-1] == ENDED else layers.lexicon.numbers(tokens.sentences()[-1]).tolist()
         limits = whole("most", most, 1, MOST_ALTERNATIVES), whole("longest", longest, 1, 1000)
         is_cased, sentences = start != start.lower(), []
@@ -122,7 +128,8 @@ class TextModel:
             is_title = is_cased & (chances[:, TITLE] > chances[:, LOWER])
             is_title[: int(is_cased and not symbols)] = True
             words = (in_case(layers.lexicon.words[at], int(each)) for at, each in zip(ending, is_title, strict=True))
-            sentences.append(" ".join([start.rstrip(), *words]))
+            rest = " ".join(words).upper() if start.isupper() and len(start) > 2 else " ".join(words)
+            sentences.append(start + " " * bool(rest and not OPEN_END.search(start)) + rest)
         return sentences
 
     def _add(self, counts: Counts) -> Self:

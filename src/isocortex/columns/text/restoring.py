@@ -10,8 +10,11 @@ import numpy as np
 from isocortex.checks import whole
 from isocortex.columns.confabulation.kernels.states import ANY, UNKNOWN
 from isocortex.columns.confabulation.recall import Choices, Lattice
+from isocortex.columns.text.kernels.spellings import LONGEST
 from isocortex.columns.text.kernels.tokens import HIDDEN, LOWER, TITLE, UPPER
 from isocortex.columns.text.layers import Layers
+from isocortex.columns.text.lexicon import ELISION, Lexicon
+from isocortex.columns.text.literals import is_emphasised, without_literals
 from isocortex.columns.text.recent import Recent
 from isocortex.columns.text.style import Style, case_chances, in_case, written
 from isocortex.columns.text.tokens import LOST_LETTER, LOST_WORD, Tokens, tokenize
@@ -21,7 +24,7 @@ from isocortex.ranges import spread, starts_of
 MOST_CANDIDATES = {"distance": 48, "position": 2048}
 MOST_ALTERNATIVES, MOST_NOVELTIES = 100, 4
 # The letter layer spells a word afresh if the log of the share of every word that fits is below this.
-RARE = -14.0
+RARE, UNSPELLED = -14.0, -60.0
 
 
 class Repair(NamedTuple):
@@ -57,14 +60,14 @@ class Restorer:
         self._most, self._recent = whole("alternatives", alternatives, 0, MOST_ALTERNATIVES), Recent(layers.lexicon)
 
     def __call__(self, text: str) -> Restored:
-        tokens = tokenize(text, self._marker)
+        tokens = tokenize(without_literals(text, self._marker, self._layers.lexicon), self._marker)
         is_damaged = np.array([_is_damaged(word) for word in tokens.words], bool)
         symbols = self._layers.lexicon.numbers(tokens.words)
         self._remember(tokens, symbols, is_damaged)
         if not is_damaged.any():
             return Restored(text, [])
         options, extra = self._options(tokens, symbols, is_damaged)
-        style, sizes = Style.of(tokens), np.bincount(options.owners)
+        style, sizes = Style.of(text, tokens), np.bincount(options.owners)
         is_wanted = np.repeat(np.add.reduceat(is_damaged[tokens.numbers], np.flatnonzero(tokens.opens)), tokens.lengths)
         wanted = np.flatnonzero(is_wanted)
         words = tokens.numbers[wanted]
@@ -97,7 +100,7 @@ class Restorer:
         plain, damaged = np.flatnonzero(~is_damaged | is_gap), np.flatnonzero(is_damaged & ~is_gap)
         given = np.where(is_gap, ANY, symbols)[plain]
         patterns, links = [tokens.words[at] for at in damaged], layers.counts.knowledge.links
-        queries, words, fits = lexicon.matches(patterns, MOST_CANDIDATES[links], self._threads)
+        queries, words, fits = _matches(lexicon, patterns, MOST_CANDIDATES[links], self._threads)
         parts = [Options(plain, given, given, 0.0 * given)]
         parts.append(Options(damaged[queries], words, words, fits + self._recent.boosts(words)))
 
@@ -112,13 +115,27 @@ class Restorer:
         evidence = fits + novelties.weights[words] - unknown + 1
         parts.append(_unknown(damaged[queries][kept], len(lexicon.words) + words[kept], evidence[kept]))
 
-        spelled, chances = layers.letters.spell([patterns[at] for at in np.flatnonzero(is_open)], self._threads)
+        spelled, chances = self._spelled([patterns[at] for at in np.flatnonzero(is_open)])
         evidence = chances if links == "distance" else np.full(len(spelled), -100.0)
         first = len(lexicon.words) + len(novelties.words)
         parts.append(_unknown(damaged[is_open], first + np.arange(len(spelled)), evidence))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         return Options(*(column[order] for column in columns)), novelties.words + spelled
+
+    def _spelled(self, patterns: list[str]) -> tuple[list[str], np.ndarray]:
+        """By the letter layer. What is no word that it could know keeps its markers, unless another reading fits."""
+        layers, spelled, chances = self._layers, list(patterns), np.full(len(patterns), UNSPELLED)
+        letters = {chr(code) for code in layers.letters.alphabet.tolist() if not chr(code).isdigit()} | {LOST_LETTER}
+        stems = layers.lexicon.numbers([each.strip(LOST_LETTER) if is_emphasised(each) else " " for each in patterns])
+        tried = [at for at, each in enumerate(patterns) if len(each) <= LONGEST and _mostly_in(letters, each)]
+        tried = [at for at in tried if stems[at] <= 0]
+        words, totals = layers.letters.spell([patterns[at] for at in tried], self._threads)
+        for at, word in zip(tried, words, strict=True):
+            spelled[at] = word
+        if layers.counts.knowledge.links == "distance":
+            chances[tried] = totals
+        return spelled, chances
 
     def _rewritten(
         self,
@@ -162,6 +179,24 @@ class Restorer:
 def _is_damaged(word: str) -> bool:
     """Markers among digits, as in 2*3, stand for no letter."""
     return word == LOST_WORD or (LOST_LETTER in word and not word.replace(LOST_LETTER, "").isdigit())
+
+
+def _mostly_in(letters: set[str], pattern: str) -> bool:
+    strangers = [letter for letter in pattern if letter not in letters]
+    return 2 * len(strangers) <= len(pattern) - pattern.count(LOST_LETTER) and not any(map(str.isdigit, strangers))
+
+
+def _matches(lexicon: Lexicon, patterns: list[str], most: int, threads: int) -> tuple[np.ndarray, ...]:
+    """Also the words in which a marker near the end hides an apostrophe."""
+    others = [
+        (at, f"{each[:place]}'{each[place + 1 :]}")
+        for at, each in enumerate(patterns)
+        for place in range(max(1, len(each) - 3), len(each) - 1)
+        if each[place] == LOST_LETTER and LOST_LETTER not in each[place + 1 :]
+    ]
+    queries, words, fits = lexicon.matches([*patterns, *(each for _, each in others)], most, threads)
+    owners = np.array([*range(len(patterns)), *(at for at, _ in others)], int)
+    return owners[queries], words, fits - ELISION * (queries >= len(patterns))
 
 
 def _unknown(owners: np.ndarray, spellings: np.ndarray, evidence: np.ndarray) -> Options:

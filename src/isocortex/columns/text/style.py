@@ -1,16 +1,18 @@
 """Capitals and punctuation: what they tell about a damaged word, and how its lost letters are written."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from isocortex.columns.confabulation.kernels.states import NO_MARK
-from isocortex.columns.text.kernels.tokens import ENDED, HIDDEN, LOWER, TITLE, UPPER
+from isocortex.columns.text.kernels.tokens import AFTER_QUOTE, ENDED, HIDDEN, LOWER, TITLE, UPPER
 from isocortex.columns.text.tokens import Tokens
 
 # How words are written inside a sentence: rare ones, and those that the lexicon lacks.
 RARE_CASES, UNKNOWN_CASES = np.array([0.85, 0.14, 0.01]), np.array([0.45, 0.52, 0.03])
+SPEECH = re.compile("[,:]\\s+[\"'\u201c\u2018]")
 SLIPS = np.array([0.002, 0.002, 0.001])
 
 
@@ -26,7 +28,7 @@ class Style:
     marks: np.ndarray
 
     @classmethod
-    def of(cls, tokens: Tokens) -> Self:
+    def of(cls, text: str, tokens: Tokens) -> Self:
         opens, cases, marks = tokens.opens, tokens.cases, tokens.marks.astype(np.int32)
         sentence = np.cumsum(opens) - 1
 
@@ -43,9 +45,18 @@ class Style:
         )
         is_cased = (has_capital | is_capital)[sentence]
         is_shouted = ((number(cases == UPPER) > 0) & (number(cases == LOWER) == 0))[sentence]
-        telling = np.where(is_cased & ~opens & ~is_shouted, cases, HIDDEN)
+        capitals = opens & is_capital[sentence] | _opens_speech(text, tokens, sentence) & is_cased
+        telling = np.where(is_cased & ~opens & ~capitals & ~is_shouted, cases, HIDDEN)
         marks = np.where(is_punctuated[sentence] & ~opens, marks[:-1], NO_MARK)
-        return cls(is_cased, is_shouted, opens & is_capital[sentence], telling, marks)
+        return cls(is_cased, is_shouted, capitals, telling, marks)
+
+
+def _opens_speech(text: str, tokens: Tokens, sentence: np.ndarray) -> np.ndarray:
+    """Whether each token follows its sentence's first quote, as in: He said, "Come"."""
+    quoted, found = np.flatnonzero(tokens.marks[:-1] == AFTER_QUOTE), np.zeros(len(sentence), bool)
+    for token in quoted[np.diff(sentence[quoted], prepend=-1) > 0].tolist():
+        found[token] = bool(SPEECH.fullmatch(text, tokens.ends[token - 1], tokens.starts[token]))
+    return found
 
 
 def case_chances(counts: np.ndarray, symbols: np.ndarray) -> np.ndarray:

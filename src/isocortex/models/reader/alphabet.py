@@ -7,10 +7,10 @@ import numpy as np
 # Besides characters: a blot over a letter, a mark that is no character, and ink that is not one whole character.
 SMUDGE, SPECK, JUNK = "smudge", "speck", "junk"
 ROMAN, ITALIC, SMALL_CAPITAL, OLD_STYLE = "roman", "italic", "small capital", "old style"
-ACCENTED = "éèêàçüöæ"
+ACCENTED = "éèêëàâäîïôöûüçñæ"
 LONG_S = "\u017f"
 OPENING, CLOSING, DASH = "\u2018\u201c([$£", ".,;:!?\u201d)]%", "\u2014"
-JOINING, SYMBOLS = f"-\u2019/{DASH}", "&*'\""
+JOINING, SYMBOLS = f"-\u2019/{DASH}", "&*'\"+=<>@#"
 # The other small capitals look like small letters.
 DISTINCT_CAPITALS = "abdefghijklmnpqrty"
 

@@ -21,14 +21,15 @@ from isocortex.models.reader.expectation import Letter, expecting, letters_of, m
 from isocortex.models.reader.graph import graph_of
 from isocortex.models.reader.kernels.shapes import BOTTOM, LEFT
 from isocortex.models.reader.layout import lines_of
-from isocortex.models.reader.page import upright_ink
-from isocortex.models.reader.seeing import see, see_again
+from isocortex.models.reader.page import Blobs, upright_ink
+from isocortex.models.reader.seeing import legibility, see, see_again
 from isocortex.models.reader.sentences import choose
 from isocortex.models.reader.sighting import Sighting
 from isocortex.models.reader.wording import plain_words, tidied
 from isocortex.models.reader.words import WordSearch
 
 ROUNDS = 2
+PLAINLY_LEGIBLE, BARELY_LEGIBLE = 0.75, 0.5
 
 
 class Word(NamedTuple):
@@ -64,12 +65,13 @@ def read(page: str | os.PathLike[str] | Image.Image, model: TextModel, feedback:
     if model.links != "distance":
         raise OptionError("Reading a page needs a model whose links are by distance, not by position.")
     rounds, is_image = whole("feedback", feedback, 0, 10), isinstance(page, Image.Image)
-    blobs = upright_ink((Picture(page) if isinstance(page, Image.Image) else read_image(page, tiff=True)).grey())
+    grey = (Picture(page) if isinstance(page, Image.Image) else read_image(page, tiff=True)).grey()
     characters = Characters.shipped()
     # Lines are shared among our own threads, and their sums then do not depend on the number of cores.
     with threadpool_limits(1):
-        if not (sightings := see(lines_of(blobs), characters, model.threads)):
-            raise FileError(f"No lines of print were found in {'the image' if is_image else page}. Is it upright?")
+        blobs, sightings = _best_way_up(grey, characters, model.threads)
+        if not sightings:
+            raise FileError(f"No lines of print in Latin letters were found in {'the image' if is_image else page}.")
         first, damage, letters = sightings, Damage(characters.sizes), list[list[Letter]]()
         damage, recent = measured(damage, sightings, letters), Recent(model.layers.lexicon)
         for turn in range(rounds + 1):
@@ -82,6 +84,19 @@ def read(page: str | os.PathLike[str] | Image.Image, model: TextModel, feedback:
             words, after, letters = _confabulate(model, recent, sightings, damage, first)
     text = "".join(word.before + word.text for word in words) + after
     return Reading(text.strip(), words, after, blobs.labels > 0)
+
+
+def _best_way_up(grey: Image.Image, characters: Characters, threads: int) -> tuple[Blobs, list[Sighting]]:
+    """Turn the page only if it does not read well. There are no sightings if it reads well no way."""
+    tried = []
+    for turn in (0, 180, 90, 270):
+        blobs = upright_ink(grey.rotate(turn, expand=True))
+        sightings = see(lines_of(blobs), characters, threads)
+        tried.append((legibility(sightings), blobs, sightings))
+        if tried[-1][0] > PLAINLY_LEGIBLE:
+            break
+    best, blobs, sightings = max(tried, key=lambda each: each[0] + 0.05 * (each is tried[0]))
+    return blobs, sightings if best > BARELY_LEGIBLE else []
 
 
 def _confabulate(

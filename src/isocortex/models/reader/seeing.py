@@ -19,21 +19,24 @@ SURELY_JUNK, LARGEST_DOT = 0.9995, 0.37
 
 
 def see(lines: list[Line], characters: Characters, threads: int) -> list[Sighting]:
-    lengths = [len(line.baseline) for line in lines]
-    usual = float(np.median(np.repeat([line.x_height for line in lines], lengths))) if lines else 0.0
+    levels = [_level_letters(line) for line in lines]
+    # Where all letters are of one height, that may be the height of capitals.
+    measured = [line.x_height / (CAPITAL_HEIGHT if level else 1) for line, level in zip(lines, levels, strict=True)]
+    weights = [len(line.baseline) // (8 if level else 1) + 1 for line, level in zip(lines, levels, strict=True)]
+    usual = float(np.median(np.repeat(measured, weights))) if lines else 0.0
 
-    def best(line: Line) -> Sighting | None:
-        own = line.x_height
+    def best(number: int) -> Sighting | None:
+        line, own = lines[number], lines[number].x_height
         heights = [usual] if abs(own / usual - 1) < SAME_SIZE else [own, usual]
-        if (level := _level_letters(line)) >= MANY:
+        if levels[number] >= MANY:
             heights = [own / CAPITAL_HEIGHT]
-        elif own != heights[-1] and (level or own > 1.25 * usual):
+        elif levels[number] or own > 1.25 * usual:
             heights.append(own / CAPITAL_HEIGHT)
         tried = filter(None, (_sight(line._replace(x_height=height), characters) for height in heights))
         chosen = max(tried, key=lambda each: _merit(each, usual), default=None)
         return chosen and _dusted(chosen, characters)
 
-    return [each for each in in_order(best, lines, threads) if each and _is_print(each)]
+    return [each for each in in_order(best, range(len(lines)), threads) if each and _is_print(each)]
 
 
 def see_again(sightings: list[Sighting], characters: Characters, threads: int) -> list[Sighting]:
@@ -46,6 +49,14 @@ def see_again(sightings: list[Sighting], characters: Characters, threads: int) -
         return replace(sighting, chances=chances, glyphs=glyphs)
 
     return list(in_order(again, sightings, threads))
+
+
+def legibility(sightings: list[Sighting]) -> float:
+    """The share of sure letters and digits among the glyphs. Print that is upside down looks like blots and marks."""
+    found = ((glyph, each.chances[glyph.segment]) for each in sightings for glyph in each.glyphs)
+    glyphs = [(glyph.kind, chances[NUMBERS[glyph.character]]) for glyph, chances in found]
+    kinds, chances = np.array(glyphs).reshape(-1, 2).T
+    return float(chances[kinds <= DIGIT].sum() / (1 + len(kinds) - 0.6 * np.sum(kinds == BLOT)))
 
 
 def _sight(line: Line, characters: Characters) -> Sighting | None:
@@ -88,4 +99,4 @@ def _merit(sighting: Sighting, usual: float) -> float:
 def _is_print(sighting: Sighting) -> bool:
     characters = sum(glyph.kind <= DIGIT for glyph in sighting.glyphs)
     least = LEAST_CLARITY if characters >= FEW else LEAST_CLARITY_ALONE
-    return characters >= 0.3 * len(sighting.glyphs) and sighting.clarity >= least
+    return characters >= (0.3 if sighting.clarity < 0.9 else 0.1) * len(sighting.glyphs) and sighting.clarity >= least

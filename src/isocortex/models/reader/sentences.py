@@ -27,7 +27,6 @@ class Chosen(NamedTuple):
     start: int
     end: int
     word: str
-    symbol: int
     # The log-odds that its first letter is a capital, before looking at it.
     capital_odds: float
     alternatives: list[tuple[str, float]]
@@ -67,7 +66,7 @@ def choose(
         best, names = row[0], [spellings(each) for each in row]
         odds = 6.0 if at_head[slots[best]] else math.log(chances[best, TITLE] / chances[best, LOWER])
         alternatives = [(name, share) for name, share in zip(names, shares, strict=True) if share]
-        chosen.append(Chosen(found.starts[best], found.ends[best], names[0], symbols[best], odds, alternatives))
+        chosen.append(Chosen(found.starts[best], found.ends[best], names[0], odds, alternatives))
     return chosen
 
 
@@ -93,7 +92,7 @@ def _context(plain: list[PlainWord]) -> tuple[np.ndarray, ...]:
         places.append(len(text))
         text += word.text or "\n\nEnd"
     tokens = tokenize(text, "*")
-    own, style = np.searchsorted(tokens.ends, places, "right"), Style.of(tokens)
+    own, style = np.searchsorted(tokens.ends, places, "right"), Style.of(text, tokens)
     # A sentence may open with a number, which is no word here.
     opens = np.diff(np.cumsum(tokens.opens)[own], prepend=0) > 0
     is_fixed = np.array([word.before not in (" ", SOFT_HYPHEN) for word in plain])

@@ -27,13 +27,13 @@ MEMBERS = [
     [SPECK],
 ]
 # Roughly the log of how much rarer than a letter each is.
-RARITIES = {**dict.fromkeys(alphabet.ACCENTED + "[]/%*&", 4.0), **dict.fromkeys("$£'\"", 2.0), SPECK: 1.0}
+RARITIES = {**dict.fromkeys(alphabet.ACCENTED + "[]/%*&+=<>@#", 4.0), **dict.fromkeys("$£'\"", 2.0), SPECK: 1.0}
 # The cost of each kind (across) after each kind (down), in the same word and after a space.
 WITHIN = np.array(
     [
         [0, 5, 7, 7, 1, 2, 5, 0, 3],
-        [0, 1, 6, 7, 2, 3, 5, 0, 3],
-        [5, 6, 0, 7, 1, 3, 5, 1, 3],
+        [0, 1, 4, 7, 2, 3, 5, 0, 3],
+        [3, 5, 0, 7, 1, 3, 5, 1, 3],
         [1, 0, 2, 2, 7, 5, 5, 0, 3],
         [7, 5, 3, 6, 2, 2, 3, 6, 3],
         [0, 1, 2, 3, 3, 1, 4, 0, 3],

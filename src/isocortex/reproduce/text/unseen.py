@@ -85,7 +85,7 @@ def _read_pages(study: Study, damages: tuple[str, ...]) -> list[Trial]:
         return {"page": page.stem, "kind": kind, **found}
 
     own = version("text", "columns", "models/reader") + "-beside" * scans.has_tesseract()
-    return study.trials(f"text-pages-{len(damages)}", len(pages) * len(damages), own, run)
+    return study.trials(f"text-pages-{len(damages)}", len(pages) * min(3, len(damages)), own, run)
 
 
 def _error(done: list[Trial], reader: str, unit: str) -> float:

@@ -16,7 +16,7 @@ from isocortex.models.reader.training.fonts import X_HEIGHT, Font, Glyph
 HEIGHT, BASELINE, LENGTH = 140, 95, 2400
 # From common to rare. Rare letters are drawn more often than in print, so that they are learned too.
 LETTERS = [*"etaoinshrdlcumwfgypbvkjxqz", alphabet.LONG_S, *alphabet.ACCENTED, "\ufb01", "\ufb02", "\ufb00"]
-LETTER_CHANCES = np.array([*np.geomspace(1, 0.18, 26), 0.12, *[0.04] * len(alphabet.ACCENTED), 0.12, 0.08, 0.08])
+LETTER_CHANCES = np.array([*np.geomspace(1, 0.18, 26), 0.12, *[0.03] * len(alphabet.ACCENTED), 0.12, 0.08, 0.08])
 LIGATURES = {"\ufb01": "fi", "\ufb02": "fl", "\ufb00": "ff"}
 AFTER = "....,,,,,;;::!?--\u2019\u2019\u2019" + alphabet.CLOSING + alphabet.JOINING + alphabet.SYMBOLS + alphabet.DASH
 BEFORE = "\u2018\u201c(" + alphabet.OPENING
@@ -51,7 +51,7 @@ def printed(font: Font, rng: np.random.Generator) -> Printed:
             boxes += [(left + inked[0], left + inked[-1] + 1, top, top + height)] * len(parts)
             pen += glyph.advance + tracking + rng.normal(0, 1.2)
         pen += rng.uniform(0.4, 1.1) * X_HEIGHT
-        if rng.random() < 0.15:
+        if rng.random() < 0.25:
             _speck(darkness, owners, forms, pen - 0.2 * X_HEIGHT, rng)
             boxes.append((0, 0, 0, 0))
     if rng.random() < 0.35:
