@@ -25,6 +25,12 @@ def numpy_recall(weights, states, steps):
     return now
 
 
+def plain_recall(weights, states, steps):
+    for _ in range(steps):
+        states = np.clip(FEEDBACK * (states @ weights.T) + DECAY * states, -1, 1)
+    return states
+
+
 def best_seconds(action, *arguments):
     time.sleep(0.3)  # BLAS threads spin for a while after their work
     times = []
@@ -52,13 +58,14 @@ def main():
                 memory.weights, states = rng.normal(0, size**-0.5, (size, size)), rng.normal(0, 0.1, (count, size))
             states = states.clip(-1, 1).astype(np.float32)
             shorts, wanted = np.rint(ONE * states).astype(np.int16), numpy_recall(memory.weights, states, steps)
-            peer = best_seconds(numpy_recall, memory.weights, states, steps)
+            peer, plain = (best_seconds(each, memory.weights, states, steps) for each in (numpy_recall, plain_recall))
             work = count * steps * (2 * size**2 + 4 * size) / 1e9
-            print(f"{size} elements, {kind} weights: NumPy {work / peer:.0f} GFLOP/s")
+            print(f"{size} elements, {kind} weights: NumPy {work / peer:.0f} GFLOP/s, {work / plain:.0f} if plain")
             for name, given, unit in (("float32", states, 1), ("16 bits", shorts, ONE)):
                 error = np.abs(memory.recall(given, steps).states / unit - wanted).max()
                 ours = best_seconds(memory.recall, given, steps)
-                print(f"  {name}: {work / ours:.0f} GFLOP/s, {peer / ours:.1f}x, largest difference {error:.1g}")
+                ratios = f"{peer / ours:.1f}x, {plain / ours:.1f}x plain"
+                print(f"  {name}: {work / ours:.0f} GFLOP/s, {ratios}, largest difference {error:.1g}")
 
 
 if __name__ == "__main__":

@@ -63,8 +63,13 @@ def _without_notices(text: str) -> str:
         named = text.find(NAME, max(0, mark.start() - LONGEST_NOTICE, *(end for _, end in spans[-1:])), mark.start())
         spans.append((mark.start() if named < 0 else text.rfind("\n", 0, named) + 1, mark.end()))
     for mark in BOOK_END.finditer(text):
-        last = max(mark.end(), text.rfind(NAME, mark.end(), mark.end() + LONGEST_NOTICE))
-        ends = (text.find("\n\n", last, last + LONGEST_PARAGRAPH), text.find("\n", last), len(text))
+        following = BOOK_START.search(text, mark.end(), reach := mark.end() + LONGEST_NOTICE)
+        last = max(mark.end(), text.rfind(NAME, mark.end(), following.start() if following else reach))
+        ends = (
+            text.find("\n\n", last, following.end() if following else last + LONGEST_PARAGRAPH),
+            text.find("\n", last),
+            len(text),
+        )
         spans.append((mark.start(), next(end for end in ends if end >= 0)))
     kept, at = [], 0
     for start, end in sorted(spans):
