@@ -17,6 +17,14 @@ class TaskError(IsocortexError, ValueError):
     """A task or an instruction for a model is malformed."""
 
 
+class EventError(IsocortexError, ValueError):
+    """Events are malformed, out of order or off the sensor."""
+
+
+class MissingExtraError(IsocortexError, ImportError):
+    """An optional package is not installed."""
+
+
 class StateError(IsocortexError, ValueError):
     """A simulation holds something that cannot be saved or reached."""
 

@@ -19,6 +19,12 @@ class Axis(NamedTuple):
     stride: int
     padding: int  # before the first value of the larger side
 
+    @classmethod
+    def padded(cls, inputs: int, kernel: int, stride: int, padding: str) -> "Axis":
+        """`padding` is "valid" or "same"."""
+        outputs = -(-(inputs if padding == "same" else inputs - kernel + 1) // stride)
+        return cls(inputs, outputs, kernel, stride, max((outputs - 1) * stride + kernel - inputs, 0) // 2)
+
     def taps(self, transposed: bool) -> np.ndarray:
         """For each output and kernel offset, the input that it meets, or -1."""
         outputs, offsets = np.arange(self.outputs)[:, None], np.arange(self.kernel)

@@ -39,8 +39,7 @@ class ConvolutionConnector(connectors.Connector):
             raise ValueError("A convolution needs padding 'valid' or 'same', and strides of at least 1.")
         self.axes = []
         for inputs, side, stride in zip(self.pre_shape, self.kernel.shape, self.strides, strict=False):
-            outputs = -(-(inputs if padding == "same" else inputs - side + 1) // stride)
-            self.axes.append(Axis(inputs, outputs, side, stride, max((outputs - 1) * stride + side - inputs, 0) // 2))
+            self.axes.append(Axis.padded(inputs, side, stride, padding))
         self.post_shape = self.axes[0].outputs, self.axes[1].outputs, self.kernel.shape[3]
 
 

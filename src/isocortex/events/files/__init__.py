@@ -1,0 +1,1 @@
+"""Event files: one module for each family of formats."""

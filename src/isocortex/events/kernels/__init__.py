@@ -1,0 +1,1 @@
+"""Compiled code. An event is two words: its time, and its address."""
