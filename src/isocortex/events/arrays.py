@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from isocortex.checks import whole
+from isocortex.engine.cpu.calls import Call
 from isocortex.errors import EventError, OptionError
+from isocortex.events.kernels import faults
+from isocortex.events.kernels.addresses import packed
 
 # Time in microseconds; column; row; polarity (1 is ON or positive, 0 is OFF or negative); channel.
 EVENT = np.dtype([("t", "i8"), ("x", "i2"), ("y", "i2"), ("p", "i2"), ("c", "i2")])
@@ -66,33 +69,31 @@ class Gate:
 
     def __init__(self, size: Size, channels: int = MOST_SIDE) -> None:
         self.size, self.channels, self.count, self.time = size, channels, 0, 0
+        self._status: Any = np.zeros(3, np.int64)
+        self._find = Call(faults.find_fault, faults.Limits(self._status, packed(size[0] - 1, size[1] - 1, 1, channels - 1)))
 
     def admit(self, array: Any) -> np.ndarray:
         """A refused array leaves the gate as it was."""
-        events, time = as_events(array), self.time
-        for start in range(0, len(events), CHUNK):
-            part = events[start : start + CHUNK]
-            self._check(part, self.count + start, time)
-            time = int(part["t"][-1])
-        self.count, self.time = self.count + len(events), time
+        events = as_events(array)
+        self._status[:] = events.ctypes.data, self.time, 0
+        self._find(len(events))
+        _, time, at = self._status.tolist()
+        if at < len(events):
+            raise self._error(events[at : at + 1], time, self.count + at)
+        if time > LATEST:
+            raise EventError(f"An event has t = {time}, which is beyond {LATEST:,}.")
+        self.count, self.time = self.count + at, time
         return events
 
-    def _check(self, events: np.ndarray, first: int, time: int) -> None:
-        times = events["t"]
-        if times[0] < time or (times[1:] < times[:-1]).any():
-            raise backwards(times, time, first)
-        if times[-1] > LATEST:
-            raise EventError(f"An event has t = {times[-1]}, which is beyond {LATEST:,}.")
-        limits = np.array([*self.size, 2, self.channels])
-        addresses = events.view(np.uint16).reshape(-1, 8)
-        # Long rows let NumPy use vector instructions.
-        folded = addresses.reshape(-1, 256).max(axis=0).reshape(-1, 8) if len(events) % 32 == 0 else addresses
-        if any(folded[:, 4 + field].max() >= limits[field] for field in range(4)):
-            at, field = np.argwhere(addresses[:, 4:] >= limits)[0]
-            _, x, y, p, c = events[at].item()
-            off = f"is at x = {x}, y = {y}, off the sensor of {self.size[0]} x {self.size[1]} pixels"
-            problems = off, off, f"has p = {p}, not 0 or 1", f"has c = {c}, not 0 to {self.channels - 1}"
-            raise EventError(f"Event {first + at + 1:,} {problems[field]}.")
+    def _error(self, event: np.ndarray, time: int, earlier: int) -> EventError:
+        (t, x, y, p, c), (width, height) = event.item(), self.size
+        if t < time:
+            return backwards(event["t"], time, earlier)
+        if not (0 <= x < width and 0 <= y < height):
+            problem = f"is at x = {x}, y = {y}, off the sensor of {width} x {height} pixels"
+        else:
+            problem = f"has c = {c}, but there are {self.channels} channels" if p in (0, 1) else f"has p = {p}, not 0 or 1"
+        return EventError(f"Event {earlier + 1:,} {problem}.")
 
 
 def backwards(times: np.ndarray, time: int, first: int) -> EventError:

@@ -11,7 +11,7 @@ import numpy as np
 from isocortex.errors import FileError, OptionError
 from isocortex.events.arrays import Size, as_events, as_stream, joined
 from isocortex.events.network import Network
-from isocortex.events.stages import Neurons, Stage
+from isocortex.events.stages import Neurons
 from isocortex.files.archive import read_archive, write_archive
 
 KIND, VERSION = "event network", 1
@@ -55,7 +55,7 @@ class ConvNet:
         self.network, self.labels, self.signed, self.reset = Network(size), list(map(str, labels)), signed, reset
         self.size, self._layers = self.network.input.shape[:2], list(layers)
         self.neurons, self.synapses = list[Neurons](), list[Any]()
-        stage: Stage = self.network.rectify(self.network.input)
+        stage = self.network.input
         for layer in layers:
             parameters = {name: getattr(layer, name) for name in PARAMETERS}
             stage = self.network.convolve(stage, layer.kernel, layer.stride, signed=signed, reset=reset, **parameters)
@@ -64,6 +64,7 @@ class ConvNet:
             stage = self.network.pool(stage, layer.pool) if layer.pool != 1 else stage
         if not layers or self.neurons[-1].shape != (1, 1, len(self.labels)):
             raise OptionError(f"The last layer must have one neuron for each of the {len(self.labels)} labels.")
+        self.synapses[0].rectifies = True
         self.network.record(self.neurons[-1])
 
     @property

@@ -9,12 +9,12 @@ from isocortex.engine.native.lanes import WIDTH
 from isocortex.errors import DivergedError, StateError
 from isocortex.events.arrays import EVENT, joined
 from isocortex.events.kernels import network as k
-from isocortex.events.kernels.addresses import aligned
+from isocortex.events.kernels.addresses import aligned, packed
 from isocortex.events.stages import Coincidences, DelayLine, Link, Neurons, Stage, Synapses
 from isocortex.memory import require_memory
 
 FIRST_ROOM, MOST_WAITING = 1 << 14, 1 << 26
-NEURON_BYTES, DETECTOR_WORDS = 28, 6
+NEURON_ARRAYS, DETECTOR_WORDS = ("state", "updated", "threshold", "leak", "refractory", "ready"), 6
 
 
 class Graph:
@@ -22,10 +22,10 @@ class Graph:
         self._numbers, self._recorded = {stage: number for number, stage in enumerate(stages)}, recorded
         self._stages: Any = np.zeros((len(stages), k.STAGE_WORDS), np.int64)
         self._status: Any = np.zeros(k.STATUS_WORDS, np.int64)
-        self._weight_starts: dict[Link, int] = {}
+        self._link_words: dict[Link, np.ndarray] = {}
         links = sorted(links, key=lambda link: self._numbers[link.source])
         neurons, memory = self._lay_out_stages(links)
-        require_memory(neurons * NEURON_BYTES + 8 * memory, "This network")
+        require_memory(4 * neurons * len(NEURON_ARRAYS) + 8 * memory, "This network")
         link_words, tables, weight_count = self._lay_out_links(links)
         lines: Any = np.flatnonzero([isinstance(stage, DelayLine) for stage in stages]).astype(np.int64)
         burst = max(sum(link.reach for link in links if link.source is stage) for stage in stages)
@@ -41,8 +41,7 @@ class Graph:
             "log": np.zeros((FIRST_ROOM, 2), np.int64),
             "log_stages": np.zeros(FIRST_ROOM, np.int64),
             "memory": np.zeros(memory, np.int64),
-            "ready": np.zeros(neurons, np.int64),
-            **{name: aligned(neurons, np.float32) for name in ("state", "updated", "threshold", "leak", "refractory")},
+            **{name: aligned(neurons, np.float32) for name in NEURON_ARRAYS},
         }
         counts = {"line_count": len(lines), "burst": burst, "neuron_count": neurons, "log_room": FIRST_ROOM}
         self._call = Call(k.carry_events, k.Graph(lines=lines, queue_room=FIRST_ROOM + burst, **counts, **arrays))
@@ -66,6 +65,11 @@ class Graph:
 
     def _lay_out_links(self, links: list[Link]) -> tuple[np.ndarray, np.ndarray, int]:
         rows, tables, used, weights = np.zeros((len(links), k.LINK_WORDS), np.int64), [np.zeros(0, np.int64)], 0, 0
+        for stage, number in self._numbers.items():
+            if isinstance(stage, Neurons):
+                x, c = np.divmod(np.arange(stage.shape[0] * stage.shape[2]), stage.shape[2])
+                self._stages[number, k.PLACES], used = used, used + len(x)
+                tables.append(packed(x, 0, 0, c))
         for words, link in zip(rows, links, strict=True):
             words[[k.KIND, k.TARGET, k.SIDE]] = link.kind, self._numbers[link.target], link.side
             for word, table in zip((k.COLUMNS, k.ROWS, k.KINDS), link.tables, strict=False):
@@ -74,17 +78,20 @@ class Graph:
             if isinstance(link, Synapses):
                 row = link.shape[1] * link.target.shape[2]
                 words[[k.WEIGHTS, k.WEIGHT_ROW, k.WEIGHT_PLANE]] = weights, row, row * link.shape[0]
-                self._weight_starts[link], weights = weights, weights - -link.kernel.size // WIDTH * WIDTH
+                self._link_words[link], weights = words, weights - -link.kernel.size // WIDTH * WIDTH
         return rows, np.concatenate(tables), weights
 
     def update(self, part: Stage | Link) -> None:
         """Copy a part's parameters to where the kernel reads them."""
         if isinstance(part, Synapses):
-            start = self._weight_starts[part]
+            words = self._link_words[part]
+            start, words[k.RECTIFIES] = words[k.WEIGHTS], part.rectifies
             self._call.record.weights[start : start + part.kernel.size] = part.arranged().ravel()
         elif isinstance(part, Neurons):
-            for name in ("threshold", "leak", "refractory"):
-                self._of_neurons(part, name)[:] = getattr(part, name)
+            values = {"threshold": part.threshold, "leak": part.leak, "refractory": np.ceil(part.refractory)}
+            for name, value in values.items():
+                self._of_neurons(part, name)[:] = value
+            self._stages[self._numbers[part], k.REFRACTORY] = part.refractory.any()
         elif isinstance(part, Coincidences):
             self._stages[self._numbers[part], [k.WINDOW, k.REFRACTORY]] = part.window, part.refractory
         elif isinstance(part, DelayLine):
@@ -123,14 +130,13 @@ class Graph:
             self._call(len(events))
             record, count = self._call.record, int(status[k.LOGGED])
             for stage, log in logs.items():
-                rows = record.log[:count]
-                is_own = record.log_stages[:count] == self._numbers[stage]
-                log.append(rows.compress(is_own, axis=0).view(EVENT).ravel())
+                rows = record.log[:count].compress(record.log_stages[:count] == self._numbers[stage], axis=0)
+                log.append(rows.view(EVENT).ravel())
             status[k.LOGGED], logged = 0, logged + count
             if not status[k.IS_DONE]:
                 require_memory(logged * EVENT.itemsize, "Recording these events", "Give fewer at a time.")
                 self._make_room(record)
-        return {stage: joined(log) for stage, log in logs.items()}
+        return {stage: log[0] if len(log) == 1 else joined(log) for stage, log in logs.items()}
 
     def _make_room(self, record: k.Graph) -> None:
         if self._status[k.TAIL] + record.burst > record.queue_room:

@@ -77,7 +77,7 @@ class Neurons(Stage):
     Each is one number, one for each channel, or an array (height, width, channels).
     """
 
-    threshold, leak, refractory = _per_neuron(1 / LARGEST, LARGEST), _per_neuron(0, 1e9), _per_neuron(0, 2**31)
+    threshold, leak, refractory = _per_neuron(1 / LARGEST, LARGEST), _per_neuron(0, 1e9), _per_neuron(0, kernel.EPOCH_LENGTH)
 
     def __init__(self, shape: Shape, changed: set, signed: bool, reset: str) -> None:
         super().__init__(shape, changed)
@@ -121,9 +121,11 @@ class Synapses(Link):
     """A kernel (height, width, lower channels, upper channels), shared by all neurons. It is not flipped.
 
     `axes` give the geometry of the columns and rows. With `backward`, events go from the upper stage to the lower.
+    `gain` scales the kernel, and with `rectifies` every event adds it, whatever its polarity.
     """
 
     kernel = Parameter(_same_shape)
+    rectifies = Parameter(lambda _, name, value: bool(value))
     gain = Parameter(lambda _, name, value: float(finite(name, value).item()))
 
     def __init__(self, source: Stage, target: Neurons, weights: Any, axes: list[Axis], backward: bool = False) -> None:
@@ -131,7 +133,8 @@ class Synapses(Link):
         columns = columns * target.shape[2]
         super().__init__(kernel.SYNAPSES, source, target, (columns, rows))
         self.shape, self.axes, self._is_backward = np.shape(weights), axes, backward
-        self.kernel, self.gain, self.reach = weights, 1.0, int(columns[:, 1].max() * rows[:, 1].max())
+        self.kernel, self.gain, self.rectifies = weights, 1.0, False
+        self.reach = int(columns[:, 1].max() * rows[:, 1].max())
 
     def arranged(self) -> np.ndarray:
         """By source channel, row, column and target channel, so that the targets in a row have adjacent weights."""

@@ -1,11 +1,13 @@
 """Carry each event through a graph of stages, and everything that it causes, before the next one."""
 
+import math
 from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
 from isocortex.engine.native.lanes import (
     WIDTH,
     Floats,
+    Lanes,
     Longs,
     advance,
     bits,
@@ -17,6 +19,7 @@ from isocortex.engine.native.lanes import (
     maximum,
     minimum,
     store,
+    where,
 )
 from isocortex.events.kernels.addresses import packed, unpacked
 
@@ -28,11 +31,12 @@ TURN = 1 << 20
 
 # The words of `status`. INPUT is the address of the events, and NEXT the number of the first not yet taken.
 INPUT, NEXT, NOW, UNTIL, EPOCH, HEAD, TAIL, LOGGED, DUE, FREE, FREE_COUNT, IS_DONE, STATUS_WORDS = range(13)
-# The words of a stage. A delay line is a linked list from OLDEST to NEWEST.
+# The words of a stage. A delay line is a linked list from OLDEST to NEWEST. PLACES is where `tables`
+# has the address of each neuron in a row.
 FIRST_LINK, END_LINK, IS_RECORDED, EMITTED, FIRST_NEURON, ROW, CHANNELS, IS_SIGNED, SUBTRACTS = range(9)
-DELAY, OLDEST, NEWEST, WINDOW, REFRACTORY, MEMORY, STAGE_WORDS = range(9, 16)
+DELAY, OLDEST, NEWEST, WINDOW, REFRACTORY, MEMORY, PLACES, STAGE_WORDS = range(9, 17)
 # The words of a link. COLUMNS, ROWS and KINDS are places in `tables`.
-KIND, TARGET, COLUMNS, ROWS, KINDS, WEIGHTS, WEIGHT_ROW, WEIGHT_PLANE, SIDE, LINK_WORDS = range(10)
+KIND, TARGET, COLUMNS, ROWS, KINDS, WEIGHTS, WEIGHT_ROW, WEIGHT_PLANE, SIDE, RECTIFIES, LINK_WORDS = range(11)
 SYNAPSES, ROUTE, DELAY_LINE, COINCIDENCE = range(4)
 
 
@@ -64,7 +68,7 @@ class Graph(NamedTuple):
     threshold: Floats
     leak: Floats
     refractory: Floats
-    ready: Longs
+    ready: Floats
 
 
 @inlined
@@ -75,18 +79,26 @@ def _emit(graph: Graph, stage: int, address: int) -> None:
 
 @inlined
 def _fire(graph: Graph, target: int, place: int, y: int) -> None:
-    """A refractory neuron waits at its threshold, and fires at its first input afterwards."""
-    stage, now = advance(graph.stages, target * STAGE_WORDS), graph.status[NOW]
+    stage = advance(graph.stages, target * STAGE_WORDS)
     neuron = stage[FIRST_NEURON] + y * stage[ROW] + place
-    is_positive = graph.state[neuron] > 0
-    level = graph.threshold[neuron] if is_positive else -graph.threshold[neuron]
-    if now < graph.ready[neuron]:
-        graph.state[neuron] = level
-        return
-    graph.state[neuron] = graph.state[neuron] - level if stage[SUBTRACTS] else 0.0
-    graph.ready[neuron] = now + int(graph.refractory[neuron] + 0.5)
-    x = int((place + 0.5) / stage[CHANNELS])
-    _emit(graph, target, packed(x, y, int(is_positive), place - x * stage[CHANNELS]))
+    state = graph.state[neuron]
+    graph.state[neuron] = (state - math.copysign(graph.threshold[neuron], state)) * stage[SUBTRACTS]
+    graph.ready[neuron] = graph.updated[neuron] + graph.refractory[neuron]
+    _emit(graph, target, graph.tables[stage[PLACES] + place] | packed(0, y, int(state > 0), 0))
+
+
+@inlined
+def _integrate(graph: Graph, neuron: int, drive: Lanes, now: Lanes, mirror: Lanes, has_refractory: int) -> int:
+    """Give a bit for each neuron that fires. A refractory one waits at its threshold, for its next input."""
+    state, drain = load(graph.state, neuron), (now - load(graph.updated, neuron)) * load(graph.leak, neuron)
+    state, threshold = state - minimum(maximum(state, -drain), drain) + drive, load(graph.threshold, neuron)
+    store(graph.updated, neuron, now)
+    is_over = maximum(state, state * mirror) >= threshold
+    if has_refractory:
+        is_waiting = is_over & (now < load(graph.ready, neuron))
+        state, is_over = where(is_waiting, minimum(maximum(state, -threshold), threshold), state), is_over ^ is_waiting
+    store(graph.state, neuron, state)
+    return bits(is_over)
 
 
 @inlined
@@ -97,22 +109,22 @@ def _synapses(graph: Graph, link: Longs, address: int) -> None:
     across, down = advance(graph.tables, link[COLUMNS] + 3 * x), advance(graph.tables, link[ROWS] + 3 * y)
     left, length, top, row_length, weight_row = across[0], across[1], down[0], stage[ROW], link[WEIGHT_ROW]
     taps = link[WEIGHTS] + c * link[WEIGHT_PLANE] + down[2] * weight_row + across[2]
-    neurons, bottom = stage[FIRST_NEURON] + top * row_length + left, top + down[1]
+    neurons, rows, has_refractory = stage[FIRST_NEURON] + top * row_length + left, down[1], stage[REFRACTORY]
     now, mirror = like(graph.status[NOW] - graph.status[EPOCH], graph.state), like(-stage[IS_SIGNED], graph.state)
     for at in range(0, length, WIDTH):
         used = min(length - at, WIDTH)
-        sign, neuron, tap = load(graph.signs, (2 * p + 1) * WIDTH - used), neurons + at, taps + at
-        for row in range(top, bottom):
-            state, drain = load(graph.state, neuron), (now - load(graph.updated, neuron)) * load(graph.leak, neuron)
-            state += sign * load(graph.weights, tap) - minimum(maximum(state, -drain), drain)
-            store(graph.state, neuron, state)
-            store(graph.updated, neuron, now)
-            over = bits(maximum(state, state * mirror) >= load(graph.threshold, neuron)) & (1 << used) - 1
+        sign = load(graph.signs, (2 * (p | link[RECTIFIES]) + 1) * WIDTH - used)
+        # Four rows' bits fill a word, and then one unpredictable branch serves them all.
+        for first in range(0, rows, 4):
+            over = 0
+            for row in range(first, min(first + 4, rows)):
+                drive = sign * load(graph.weights, taps + at + row * weight_row)
+                firing = _integrate(graph, neurons + at + row * row_length, drive, now, mirror, has_refractory)
+                over |= (firing & (1 << used) - 1) << WIDTH * (row - first)
             while over:
-                _fire(graph, link[TARGET], left + at + lowest_bit(over), row)
+                bit = lowest_bit(over)
+                _fire(graph, link[TARGET], left + at + (bit & WIDTH - 1), top + first + (bit >> 4))
                 over &= over - 1
-            neuron += row_length
-            tap += weight_row
 
 
 @inlined
@@ -181,6 +193,7 @@ def _take_next(graph: Graph, count: int) -> bool:
     if status[NOW] - status[EPOCH] >= EPOCH_LENGTH:
         for neuron in range(0, graph.neuron_count, WIDTH):
             store(graph.updated, neuron, load(graph.updated, neuron) - (status[NOW] - status[EPOCH]))
+            store(graph.ready, neuron, load(graph.ready, neuron) - (status[NOW] - status[EPOCH]))
         status[EPOCH] = status[NOW]
     return True
 

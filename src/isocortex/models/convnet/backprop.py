@@ -16,7 +16,7 @@ def forward(
     inputs, outputs = [], []
     activity = images.reshape(*images.shape[:3], -1)
     for layer in layers:
-        rows = _patches(activity, layer) if layer.is_convolution else activity.reshape(len(activity), -1)
+        rows = patches_of(activity, layer) if layer.is_convolution else activity.reshape(len(activity), -1)
         inputs.append(rows.reshape(-1, rows.shape[-1]))
         activity = (inputs[-1] @ _matrix(layer) + layer.bias).reshape(*rows.shape[:-1], -1)
         if layer is not layers[-1]:
@@ -43,7 +43,7 @@ def gradients(
         if index > 0:
             below = outputs[index - 1]
             error = error @ _matrix(layer).T
-            error = _overlaid(error, layer, outputs[index].shape, below.shape) if layer.is_convolution else error
+            error = overlaid(error, layer, outputs[index].shape, below.shape) if layer.is_convolution else error
             error = (error.reshape(below.shape) + activity_cost / below.size) * (below > 0)
             if saturation := layers[index - 1].saturation:
                 error *= np.square(1 - saturation * below)
@@ -54,15 +54,15 @@ def _matrix(layer: Layer) -> np.ndarray:
     return layer.weights.reshape(-1, len(layer.bias))
 
 
-def _patches(activity: np.ndarray, layer: Layer) -> np.ndarray:
+def patches_of(activity: np.ndarray, layer: Layer) -> np.ndarray:
     windows = sliding_window_view(activity, layer.weights.shape[:3], axis=(1, 2, 3))[
         :, :: layer.stride, :: layer.stride
     ]
     return windows.reshape(*windows.shape[:3], -1)
 
 
-def _overlaid(patches: np.ndarray, layer: Layer, above: tuple[int, ...], below: tuple[int, ...]) -> np.ndarray:
-    """The transpose of `_patches`: add every patch back where it came from."""
+def overlaid(patches: np.ndarray, layer: Layer, above: tuple[int, ...], below: tuple[int, ...]) -> np.ndarray:
+    """The transpose of `patches_of`: add every patch back where it came from."""
     patches = patches.reshape(*above[:3], *layer.weights.shape[:3])
     height, width = layer.weights.shape[:2]
     total = np.zeros(below, patches.dtype)

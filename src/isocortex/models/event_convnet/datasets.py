@@ -1,0 +1,82 @@
+"""The recordings that the networks are trained and tested on."""
+
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from isocortex.errors import FileError
+from isocortex.events.arrays import joined
+from isocortex.events.camera import watch
+from isocortex.events.files.reading import read
+from isocortex.files.datasets import local_copy
+
+SUITS = {"cl": "club", "di": "diamond", "he": "heart", "sp": "spade"}
+SIDE, SACCADE, FRAMES_PER_SACCADE = 34, 100_000, 10
+# The corners, as (down, right) in pixels, between which N-MNIST's camera moves a digit.
+CORNERS = np.array([(-2.5, -2.5), (2.5, 0.0), (-2.5, 2.5), (-2.5, -2.5)])
+
+
+class Labelled(NamedTuple):
+    recordings: list[np.ndarray]
+    labels: list[str]
+
+    def take(self, chosen: np.ndarray) -> "Labelled":
+        return Labelled([self.recordings[at] for at in chosen], [self.labels[at] for at in chosen])
+
+
+def event_data(folder: str, name: str) -> Path:
+    if path := local_copy(f"events/{folder}", name):
+        return path
+    raise FileError(f"Set ISOCORTEX_DATA to a folder that holds events/{folder}/{name}. docs/events.md says where from.")
+
+
+def _members(folder: str, name: str) -> Iterator[Path]:
+    """Each file of an archive in turn, as a temporary file."""
+    try:
+        with tarfile.open(event_data(folder, name)) as archive, tempfile.TemporaryDirectory() as scratch:
+            for member in archive:
+                if member.isfile() and (file := archive.extractfile(member)):
+                    (path := Path(scratch, PurePosixPath(member.name).name)).write_bytes(file.read())
+                    yield path
+                    path.unlink()
+    except (tarfile.TarError, EOFError) as error:
+        raise FileError(f"{name} is truncated or damaged ({error}).") from error
+
+
+def load_cards() -> Labelled:
+    """Poker-DVS, by Teresa Serrano-Gotarredona and Bernabé Linares-Barranco, in order of file name."""
+    found = {path.stem: read(path) for path in _members("poker-dvs", "poker_dvs_aedat.tar.xz") if path.suffix == ".aedat"}
+    return Labelled([found[name] for name in sorted(found)], [SUITS[name.lstrip("x")[:2]] for name in sorted(found)])
+
+
+def load_digits() -> tuple[Labelled, Labelled]:
+    """Training and test recordings of N-MNIST, by Garrick Orchard and others, as chosen by Sumit Bam Shrestha."""
+    found = {
+        path.stem: read(path) if path.suffix == ".bs2" else np.loadtxt(path, int)
+        for path in _members("n-mnist", "NMNISTsmall.tar.xz")
+    }
+    train, test = (
+        Labelled([found[str(number)] for number in found[name][:, 0]], list(map(str, found[name][:, 1])))
+        for name in ("train1K", "test100")
+    )
+    return train, test
+
+
+def filmed_digits(images: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """What a model camera sees of MNIST images as it makes N-MNIST's three movements. They are filmed in a column."""
+    margin, recordings = (SIDE - images.shape[1]) // 2, []
+    path = np.concatenate([np.linspace(*CORNERS[at : at + 2], FRAMES_PER_SACCADE, endpoint=False) for at in range(3)])
+    for start in range(0, len(images), 500):
+        group = np.pad(images[start : start + 500], ((0, 0), (margin, margin), (margin, margin))) / np.float32(255)
+        column = ndimage.gaussian_filter(group, (0, 0.5, 0.5)).reshape(-1, SIDE) * 0.8 + 0.15
+        contrast = rng.uniform(0.25, 0.5, len(group)).repeat(SIDE)[:, None] * rng.lognormal(0, 0.2, column.shape)
+        frames = (ndimage.shift(column, shift, order=1, mode="nearest") for shift in (*path, CORNERS[-1]))
+        events = joined(watch(((SACCADE * at / FRAMES_PER_SACCADE, frame) for at, frame in enumerate(frames)), contrast))
+        owners, events["y"] = np.divmod(events["y"], SIDE)
+        recordings += np.split(events.take(np.argsort(owners, kind="stable")), np.cumsum(np.bincount(owners))[:-1])
+    return recordings

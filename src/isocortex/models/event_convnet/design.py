@@ -1,0 +1,51 @@
+"""What is to be trained."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from isocortex.events.arrays import Size
+
+
+class Form(NamedTuple):
+    """A hidden layer. A kernel of `side` None covers all of its input. `spikes` are per window and unit of activity."""
+
+    maps: int
+    side: int | None = None
+    stride: int = 1
+    pool: int = 1
+    spikes: float = 2.0
+
+
+@dataclass(frozen=True)
+class Design:
+    """A frame is the events of `window` microseconds. Training moves it by up to `shift` pixels and `turn` degrees.
+
+    A neuron's activity is its drive less `dead_zone`, up to `ceiling`. These become its leak and its refractory period.
+    """
+
+    size: Size
+    hidden: tuple[Form, ...]
+    window: int
+    signed: bool = False
+    reset: str = "subtract"
+    dead_zone: float = 0.1
+    ceiling: float = 10.0
+    noise: float = 0.25
+    votes: float = 2.0
+    steps: int = 3000
+    shift: float = 2.0
+    turn: float = 10.0
+    flips: bool = False
+
+
+CARDS = Design(
+    (35, 35),
+    (Form(6, 10, 2), Form(4, 5, 2), Form(8)),
+    window=5000,
+    signed=True,
+    reset="zero",
+    dead_zone=0.5,
+    ceiling=2.0,
+    flips=True,
+)
+DIGITS = Design((34, 34), (Form(16, 5, 2), Form(32, 5, 2), Form(64)), window=100_000, steps=10_000)

@@ -1,0 +1,45 @@
+"""Frames of events for training, each cut and distorted at random."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from isocortex.events.arrays import joined
+from isocortex.models.event_convnet.design import Design
+
+MOST_ZOOM, MOST_STRETCH = 0.15, 1.6
+
+
+class Frames:
+    def __init__(self, recordings: Sequence[np.ndarray], design: Design) -> None:
+        self._recordings, self._design = recordings, design
+
+    def draw(self, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """(chosen, height, width, 1) counts of events."""
+        parts = [self._window(self._recordings[at], *rng.random(2)) for at in chosen]
+        lengths, (width, height) = [len(part) for part in parts], self._design.size
+        x, y = self._distorted(joined(parts), lengths, rng)
+        pixels = (np.repeat(np.arange(len(parts)), lengths) * (height + 2) + y) * (width + 2) + x
+        bordered = np.bincount(pixels, minlength=len(parts) * (height + 2) * (width + 2))
+        return bordered.reshape(-1, height + 2, width + 2, 1)[:, 1:-1, 1:-1].astype(np.float32)
+
+    def _window(self, events: np.ndarray, place: float, length: float) -> np.ndarray:
+        """Windows of other lengths stand for faster and slower scenes."""
+        middle = int(events["t"][int(place * len(events))])
+        half = int(self._design.window / 2 * MOST_STRETCH ** (2 * length - 1))
+        start, end = events["t"].searchsorted([middle - half, middle + half + 1])
+        return events[start:end]
+
+    def _distorted(self, events: np.ndarray, lengths: list[int], rng: np.random.Generator) -> list[np.ndarray]:
+        """Columns and rows, counted from a border that takes all that falls outside."""
+        design, count, places = self._design, len(lengths), []
+        turns = np.exp(MOST_ZOOM * rng.uniform(-1, 1, count) + 1j * np.radians(design.turn) * rng.uniform(-1, 1, count))
+        signs = rng.choice([-1, 1] if design.flips else [1], (2, count))
+        # Each event lands anywhere in its pixel, or zooming would leave stripes.
+        x, y = rng.random((2, len(events)), np.float32)
+        x, y = x + events["x"] - design.size[0] / 2, y + events["y"] - design.size[1] / 2
+        for side, sign, turn in zip(design.size, signs, (turns, -1j * turns), strict=True):
+            terms = sign * turn.real, -sign * turn.imag, side / 2 + 1 + design.shift * rng.uniform(-1, 1, count)
+            by_x, by_y, offset = (np.repeat(term.astype(np.float32), lengths) for term in terms)
+            places.append(np.clip(by_x * x + by_y * y + offset, 0, side + 1).astype(np.int32))
+        return places
