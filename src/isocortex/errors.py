@@ -21,6 +21,10 @@ class EventError(IsocortexError, ValueError):
     """Events are malformed, out of order or off the sensor."""
 
 
+class LinkError(IsocortexError, ConnectionError):
+    """A network address cannot be used."""
+
+
 class MissingExtraError(IsocortexError, ImportError):
     """An optional package is not installed."""
 

@@ -13,7 +13,7 @@ UPDATE_SECONDS = 0.1
 class Bar:
     """With `wanted` None, it shows only where someone is watching."""
 
-    def __init__(self, description: str, total: int, wanted: bool | None = None) -> None:
+    def __init__(self, description: str, total: int | None, wanted: bool | None = None) -> None:
         self._description, self._total, self._wanted = description, total, False if world().rank else wanted
         self._next_update = time.perf_counter() + QUIET_SECONDS
         self._shown: Any = None

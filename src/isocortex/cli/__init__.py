@@ -5,6 +5,7 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.events import app as events
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
 from isocortex.cli.run import RUN_SETTINGS, run
@@ -17,6 +18,7 @@ app.command()(recognize)
 app.command()(spaun)
 app.command()(anomaly)
 app.command()(reproduce)
+app.add_typer(events, name="events")
 
 
 @app.callback()

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
 
 from isocortex.engine.plan import Plan, Variable, View, Windowed
 
@@ -40,6 +39,8 @@ def add_convolution(
     plan: Plan, source: View, kernel: np.ndarray, down: Axis, across: Axis, groups: int, transposed: bool
 ) -> View:
     """`kernel` is height by width by channels of a group by filters."""
+    from scipy import linalg, sparse  # slow to import, and not needed by those who want only Axis
+
     rows, columns = down.taps(transposed)[:, None, :, None], across.taps(transposed)[None, :, None, :]
     pixels = np.where((rows >= 0) & (columns >= 0), rows * across.inputs + columns, -1)
     pixels = pixels.reshape(down.outputs * across.outputs, down.kernel, across.kernel)

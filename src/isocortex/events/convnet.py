@@ -1,8 +1,11 @@
 """A convolutional network of event-driven neurons that names what it sees (the report's section 4.4)."""
 
+import copy
 import dataclasses
 import os
+import queue
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +16,7 @@ from isocortex.events.arrays import Size, as_events, as_stream, joined
 from isocortex.events.network import Network
 from isocortex.events.stages import Neurons
 from isocortex.files.archive import read_archive, write_archive
+from isocortex.settings import thread_count
 
 KIND, VERSION = "event network", 1
 TRAINED = "cards", "digits"
@@ -85,6 +89,25 @@ class ConvNet:
         if self.network.has_delays:
             found.append(self.network.finish()[output])
         return decide(joined(found), self.labels, start or 0)
+
+    def classify_all(self, recordings: Sequence[Any], threads: int | None = None) -> list[Decision]:
+        """Each thread takes recordings in turn to a copy of the network."""
+        threads = min(thread_count(threads), len(recordings))
+        if threads <= 1:
+            return list(map(self.classify, recordings))
+        idle: queue.SimpleQueue[ConvNet] = queue.SimpleQueue()
+        for _ in range(threads):
+            idle.put(copy.deepcopy(self))
+
+        def classify(events: Any) -> Decision:
+            model = idle.get()
+            try:
+                return model.classify(events)
+            finally:
+                idle.put(model)
+
+        with ThreadPoolExecutor(threads, "isocortex") as pool:
+            return list(pool.map(classify, recordings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         if self.network.has_delays:

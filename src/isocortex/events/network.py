@@ -1,7 +1,8 @@
 """Networks of stages that are driven by events, with no time step."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -27,6 +28,14 @@ class Network:
         self._pools: dict[tuple[Stage, Stage], int] = {}
         self._graph: Graph | None = None
         self._gate, self._is_running, self._is_broken = Gate(self.input.shape[:2], channels), False, False
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """A copy is at rest."""
+        other = memo[id(self)] = object.__new__(type(self))
+        other.__dict__ = copy.deepcopy({**vars(self), "_graph": None, "_gate": None}, memo)
+        other._gate = Gate(self._gate.size, self._gate.channels)
+        other.reset()
+        return other
 
     def neurons(
         self,

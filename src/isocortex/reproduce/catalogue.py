@@ -8,7 +8,7 @@ from isocortex.errors import OptionError
 from isocortex.reproduce.findings import Finding
 from isocortex.reproduce.study import Study
 
-FAMILIES = "spaun", "htm"
+FAMILIES = "spaun", "htm", "events"
 Experiment = Callable[[Study], Finding]
 
 

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.engine.cpu.team import system_functions
 from isocortex.engine.kernels.control import LINE, meet
 from isocortex.engine.native.kernel import SIGNATURE, Kernel
 from isocortex.engine.native.lanes import ELEMENTS, Longs, inlined
@@ -76,6 +75,8 @@ class Member(NamedTuple):
 
 
 def team_of(size: int) -> list[Member]:
+    from isocortex.engine.cpu.team import system_functions  # brings in SciPy, which a lone kernel can do without
+
     words: Any = np.zeros((size + 1) * LINE, np.int64)
     system: Any = system_functions()
     return [Member(number, size, words, system) for number in range(size)]

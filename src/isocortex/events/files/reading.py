@@ -37,13 +37,14 @@ class Recording:
         tolerance: int = 0,
     ) -> None:
         self.path, self._chunk, self._tolerance = Path(path), whole("chunk", chunk, 1), whole("tolerance", tolerance, 0)
-        self._given = None if size is None else checked_size(size)
+        given = None if size is None else checked_size(size)
         if time_unit not in (None, *text.MICROSECONDS):
             raise OptionError(f"The unit of time must be s, ms, us or ns, not {time_unit!r}.")
         with self._named_errors():
             self._source = self._opened(time_unit)
             if self._source.size and not 1 <= min(self._source.size) <= max(self._source.size) <= MOST_SIDE:
                 raise EventError("Its header gives an impossible size, {} x {}.".format(*self._source.size))
+        self.stated_size = given or self._source.size
         self.format, self.cameras = self._source.format, self._source.cameras
         if time_unit and self.format != "text":
             raise OptionError(f"A unit of time can be given only for text, and {path} is {self.format}.")
@@ -51,7 +52,7 @@ class Recording:
     @functools.cached_property
     def size(self) -> Size:
         """(width, height)"""
-        return self._given or self._source.size or extent(self)
+        return self.stated_size or extent(self)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         streams = [self._checked(camera) for camera in range(self.cameras)]
@@ -68,7 +69,7 @@ class Recording:
         return joined(chunks)
 
     def _checked(self, camera: int) -> Iterator[np.ndarray]:
-        gate, order = Gate(self._given or self._source.size or (MOST_SIDE, MOST_SIDE)), Order(self._tolerance)
+        gate, order = Gate(self.stated_size or (MOST_SIDE, MOST_SIDE)), Order(self._tolerance)
         for events in self._source.chunks(camera):
             if self._tolerance:
                 events["t"] = order.held(events["t"])

@@ -1,7 +1,7 @@
 """Train an event-driven ConvNet on frames, map it to events, and run it in PyNN."""
 
-from isocortex.models.event_convnet.design import CARDS, DIGITS, Design, Form
+from isocortex.models.event_convnet.design import CARDS, DIGITS, UNSIGNED_CARDS, Design, Form
 from isocortex.models.event_convnet.search import search
 from isocortex.models.event_convnet.training import train
 
-__all__ = ["CARDS", "DIGITS", "Design", "Form", "search", "train"]
+__all__ = ["CARDS", "DIGITS", "UNSIGNED_CARDS", "Design", "Form", "search", "train"]

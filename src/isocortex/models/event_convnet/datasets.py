@@ -16,6 +16,8 @@ from isocortex.events.files.reading import read
 from isocortex.files.datasets import local_copy
 
 SUITS = {"cl": "club", "di": "diamond", "he": "heart", "sp": "spade"}
+# The rest of N-MNIST's training part is kept for validation.
+TRAINED_RECORDINGS = 500
 SIDE, SACCADE, FRAMES_PER_SACCADE = 34, 100_000, 10
 # The corners, as (down, right) in pixels, between which N-MNIST's camera moves a digit.
 CORNERS = np.array([(-2.5, -2.5), (2.5, 0.0), (-2.5, 2.5), (-2.5, -2.5)])
@@ -74,7 +76,7 @@ def filmed_digits(images: np.ndarray, rng: np.random.Generator) -> list[np.ndarr
     for start in range(0, len(images), 500):
         group = np.pad(images[start : start + 500], ((0, 0), (margin, margin), (margin, margin))) / np.float32(255)
         column = ndimage.gaussian_filter(group, (0, 0.5, 0.5)).reshape(-1, SIDE) * 0.8 + 0.15
-        contrast = rng.uniform(0.25, 0.5, len(group)).repeat(SIDE)[:, None] * rng.lognormal(0, 0.2, column.shape)
+        contrast = rng.uniform(0.2, 0.4, len(group)).repeat(SIDE)[:, None] * rng.lognormal(0, 0.2, column.shape)
         frames = (ndimage.shift(column, shift, order=1, mode="nearest") for shift in (*path, CORNERS[-1]))
         events = joined(watch(((SACCADE * at / FRAMES_PER_SACCADE, frame) for at, frame in enumerate(frames)), contrast))
         owners, events["y"] = np.divmod(events["y"], SIDE)

@@ -1,6 +1,7 @@
 """What is to be trained."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from isocortex.events.arrays import Size
@@ -29,7 +30,7 @@ class Design:
     signed: bool = False
     reset: str = "subtract"
     dead_zone: float = 0.1
-    ceiling: float = 10.0
+    ceiling: float = math.inf
     noise: float = 0.25
     votes: float = 2.0
     steps: int = 3000
@@ -40,12 +41,16 @@ class Design:
 
 CARDS = Design(
     (35, 35),
-    (Form(6, 10, 2), Form(4, 5, 2), Form(8)),
-    window=5000,
+    (Form(4, 8, 2), Form(8, 4, 2), Form(16, spikes=4)),
+    window=2000,
     signed=True,
     reset="zero",
-    dead_zone=0.5,
-    ceiling=2.0,
+    dead_zone=0.2,
+    ceiling=1.5,
+    noise=0.15,
+    votes=4,
+    steps=6000,
     flips=True,
 )
-DIGITS = Design((34, 34), (Form(16, 5, 2), Form(32, 5, 2), Form(64)), window=100_000, steps=10_000)
+UNSIGNED_CARDS = replace(CARDS, signed=False, reset="subtract", window=4000, dead_zone=0.1, ceiling=math.inf, steps=4000)
+DIGITS = Design((34, 34), (Form(8, 6, 2, spikes=1), Form(16, 4, 2), Form(64)), window=100_000, dead_zone=0.03, steps=30_000)
