@@ -33,6 +33,11 @@ class Layer:
     threshold: Any = 1.0
     leak: Any = 0.0
     refractory: Any = 0
+    floor: float | None = None
+
+
+def _parameters(neurons: Layer | Neurons) -> dict[str, Any]:
+    return {name: getattr(neurons, name) for name in (*PARAMETERS, "floor")}
 
 
 class Decision(NamedTuple):
@@ -61,7 +66,7 @@ class ConvNet:
         self.neurons, self.synapses = list[Neurons](), list[Any]()
         stage = self.network.input
         for layer in layers:
-            parameters = {name: getattr(layer, name) for name in PARAMETERS}
+            parameters = _parameters(layer)
             stage = self.network.convolve(stage, layer.kernel, layer.stride, signed=signed, reset=reset, **parameters)
             self.neurons.append(stage)
             self.synapses.append(self.network.links[-1])
@@ -75,7 +80,7 @@ class ConvNet:
     def layers(self) -> list[Layer]:
         """With their present parameters."""
         return [
-            dataclasses.replace(layer, kernel=link.kernel * link.gain, **{name: getattr(own, name) for name in PARAMETERS})
+            dataclasses.replace(layer, kernel=link.kernel * link.gain, **_parameters(own))
             for layer, own, link in zip(self._layers, self.neurons, self.synapses, strict=True)
         ]
 
@@ -115,7 +120,7 @@ class ConvNet:
         layers = self.layers
         header = {"size": self.size, "labels": self.labels, "signed": self.signed, "reset": self.reset}
         arrays = {f"{name}{at}": getattr(each, name) for at, each in enumerate(layers) for name in ("kernel", *PARAMETERS)}
-        write_archive(path, KIND, VERSION, {**header, "layers": [(each.stride, each.pool) for each in layers]}, arrays)
+        write_archive(path, KIND, VERSION, {**header, "layers": [(each.stride, each.pool, each.floor) for each in layers]}, arrays)
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
@@ -124,8 +129,8 @@ class ConvNet:
         header, arrays = read_archive(path, KIND, VERSION)
         try:
             layers = [
-                Layer(arrays[f"kernel{at}"], stride, pool, *(arrays[f"{name}{at}"] for name in PARAMETERS))
-                for at, (stride, pool) in enumerate(header["layers"])
+                Layer(**{name: arrays[f"{name}{at}"] for name in ("kernel", *PARAMETERS)}, stride=stride, pool=pool, floor=floor)
+                for at, (stride, pool, floor) in enumerate(header["layers"])
             ]
             return cls(header["size"], layers, header["labels"], header["signed"], header["reset"])
         except (KeyError, TypeError, ValueError) as error:

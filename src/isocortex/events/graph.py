@@ -40,6 +40,7 @@ class Graph:
             "delayed": np.zeros((len(lines), 3), np.int64),
             "log": np.zeros((FIRST_ROOM, 2), np.int64),
             "log_stages": np.zeros(FIRST_ROOM, np.int64),
+            "floors": np.zeros(len(stages), np.float32),
             "memory": np.zeros(memory, np.int64),
             **{name: aligned(neurons, np.float32) for name in NEURON_ARRAYS},
         }
@@ -92,6 +93,7 @@ class Graph:
             for name, value in values.items():
                 self._of_neurons(part, name)[:] = value
             self._stages[self._numbers[part], k.REFRACTORY] = part.refractory.any()
+            self._call.record.floors[self._numbers[part]] = -np.inf if part.floor is None else part.floor
         elif isinstance(part, Coincidences):
             self._stages[self._numbers[part], [k.WINDOW, k.REFRACTORY]] = part.window, part.refractory
         elif isinstance(part, DelayLine):

@@ -45,13 +45,15 @@ class Network:
         refractory: Any = 0,
         signed: bool = True,
         reset: str = "zero",
+        floor: float | None = None,
     ) -> Neurons:
         """Maps of (width, height, channels). Signed neurons also emit a negative event at minus the threshold.
 
         reset: "zero", or "subtract" to keep what exceeds the threshold.
+        floor: the lowest state, so that inhibition is not stored without limit.
         """
         stage = Neurons(shape, self._changed, signed, reset)
-        stage.threshold, stage.leak, stage.refractory = threshold, leak, refractory
+        stage.threshold, stage.leak, stage.refractory, stage.floor = threshold, leak, refractory, floor
         return self._added(stage)
 
     def connect(self, source: Stage, target: Neurons, kernel: Any, stride: int = 1, padding: str = "valid") -> Synapses:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.checks import whole
+from isocortex.checks import number, whole
 from isocortex.engine.convolution import Axis
 from isocortex.errors import OptionError
 from isocortex.events.arrays import MOST_SIDE
@@ -74,9 +74,10 @@ class Stage:
 class Neurons(Stage):
     """The state drains towards zero by `leak` each microsecond, and `refractory` is in microseconds.
 
-    Each is one number, one for each channel, or an array (height, width, channels).
+    Each is one number, one for each channel, or an array (height, width, channels). No state falls below `floor`.
     """
 
+    floor = Parameter(lambda _, name, value: None if value is None else number(name, value, -LARGEST, 0))
     threshold, leak, refractory = _per_neuron(1 / LARGEST, LARGEST), _per_neuron(0, 1e9), _per_neuron(0, kernel.EPOCH_LENGTH)
 
     def __init__(self, shape: Shape, changed: set, signed: bool, reset: str) -> None:

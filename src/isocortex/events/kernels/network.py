@@ -69,6 +69,8 @@ class Graph(NamedTuple):
     leak: Floats
     refractory: Floats
     ready: Floats
+    # By stage.
+    floors: Floats
 
 
 @inlined
@@ -88,10 +90,11 @@ def _fire(graph: Graph, target: int, place: int, y: int) -> None:
 
 
 @inlined
-def _integrate(graph: Graph, neuron: int, drive: Lanes, now: Lanes, mirror: Lanes, has_refractory: int) -> int:
+def _integrate(graph: Graph, neuron: int, drive: Lanes, now: Lanes, mirror: Lanes, floor: Lanes, has_refractory: int) -> int:
     """Give a bit for each neuron that fires. A refractory one waits at its threshold, for its next input."""
     state, drain = load(graph.state, neuron), (now - load(graph.updated, neuron)) * load(graph.leak, neuron)
     state, threshold = state - minimum(maximum(state, -drain), drain) + drive, load(graph.threshold, neuron)
+    state = maximum(state, floor)
     store(graph.updated, neuron, now)
     is_over = maximum(state, state * mirror) >= threshold
     if has_refractory:
@@ -111,6 +114,7 @@ def _synapses(graph: Graph, link: Longs, address: int) -> None:
     taps = link[WEIGHTS] + c * link[WEIGHT_PLANE] + down[2] * weight_row + across[2]
     neurons, rows, has_refractory = stage[FIRST_NEURON] + top * row_length + left, down[1], stage[REFRACTORY]
     now, mirror = like(graph.status[NOW] - graph.status[EPOCH], graph.state), like(-stage[IS_SIGNED], graph.state)
+    floor = like(graph.floors[link[TARGET]], graph.state)
     for at in range(0, length, WIDTH):
         used = min(length - at, WIDTH)
         sign = load(graph.signs, (2 * (p | link[RECTIFIES]) + 1) * WIDTH - used)
@@ -119,7 +123,7 @@ def _synapses(graph: Graph, link: Longs, address: int) -> None:
             over = 0
             for row in range(first, min(first + 4, rows)):
                 drive = sign * load(graph.weights, taps + at + row * weight_row)
-                firing = _integrate(graph, neurons + at + row * row_length, drive, now, mirror, has_refractory)
+                firing = _integrate(graph, neurons + at + row * row_length, drive, now, mirror, floor, has_refractory)
                 over |= (firing & (1 << used) - 1) << WIDTH * (row - first)
             while over:
                 bit = lowest_bit(over)

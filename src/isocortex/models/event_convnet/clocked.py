@@ -10,6 +10,7 @@ from isocortex.checks import number
 from isocortex.errors import OptionError
 from isocortex.events import ConvNet, Decision, as_events, in_order, joined, make_events, spike_times
 from isocortex.events.convnet import PARAMETERS, decide
+from isocortex.events.stages import LARGEST
 
 # After a recording, so many steps for each layer let its last spikes through.
 STEPS_PER_LAYER = 2
@@ -18,7 +19,7 @@ STEPS_PER_LAYER = 2
 def signed_neuron(cell: Any, dt: float) -> bool:
     """A PyNN spike has no sign, so each neuron is two cells with the same state. Each reports the crossings of its `sign`."""
     drain = cell.leak * dt
-    cell.v += cell.excitatory + cell.inhibitory - min(max(cell.v, -drain), drain)
+    cell.v = max(cell.v - min(max(cell.v, -drain), drain) + cell.excitatory + cell.inhibitory, cell.floor)
     cell.wait -= dt
     side = 1.0 if cell.v > 0 else -cell.signed
     if cell.v * side < cell.threshold:
@@ -32,7 +33,7 @@ def signed_neuron(cell: Any, dt: float) -> bool:
 
 def _built(model: ConvNet, source: Any, slowdown: float) -> list[Any]:
     """Pooling is folded into the next kernel. A channel's negative and positive cells are neighbours."""
-    names = *PARAMETERS, "sign", "signed", "subtracts"
+    names = *PARAMETERS, "sign", "floor", "signed", "subtracts"
     kind = sim.cell_type(signed_neuron, dict.fromkeys(names, 0.0), {"v": 0.0, "wait": 0.0})
     signs, milliseconds = np.array([-1.0, 1.0] if model.signed else [1.0]), slowdown / 1000
     populations, shape, pool = [source], model.size[::-1], 1
@@ -46,7 +47,8 @@ def _built(model: ConvNet, source: Any, slowdown: float) -> list[Any]:
         cells = *connector.post_shape[:2], neurons.shape[2], len(signs)
         values = layer.threshold, layer.leak / milliseconds, layer.refractory * milliseconds
         arrays = [np.broadcast_to(np.asarray(value, float)[..., None], cells).ravel() for value in values]
-        settings = *arrays, np.broadcast_to(signs, cells).ravel(), float(model.signed), float(model.reset == "subtract")
+        floor = -LARGEST if layer.floor is None else layer.floor
+        settings = *arrays, np.broadcast_to(signs, cells).ravel(), floor, float(model.signed), float(model.reset == "subtract")
         populations.append(sim.Population(len(arrays[0]), kind(**dict(zip(names, settings, strict=True)))))
         sim.Projection(populations[-2], populations[-1], connector, sim.StaticSynapse())
         shape, pool = connector.post_shape[:2], layer.pool

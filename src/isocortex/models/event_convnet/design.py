@@ -19,7 +19,8 @@ class Form(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """A frame is the events of `window` microseconds. Training moves it by up to `shift` pixels and `turn` degrees.
+    """A frame is the events of `window` microseconds. Training varies that by up to a factor of `stretch`, and moves
+    the frame by up to `shift` pixels and `turn` degrees.
 
     A neuron's activity is its drive less `dead_zone`, up to `ceiling`. These become its leak and its refractory period.
     """
@@ -31,9 +32,11 @@ class Design:
     reset: str = "subtract"
     dead_zone: float = 0.1
     ceiling: float = math.inf
+    floor: float | None = None
     noise: float = 0.25
     votes: float = 2.0
     steps: int = 3000
+    stretch: float = 1.6
     shift: float = 2.0
     turn: float = 10.0
     flips: bool = False
@@ -52,5 +55,5 @@ CARDS = Design(
     steps=6000,
     flips=True,
 )
-UNSIGNED_CARDS = replace(CARDS, signed=False, reset="subtract", window=4000, dead_zone=0.1, ceiling=math.inf, steps=4000)
+UNSIGNED_CARDS = replace(CARDS, signed=False, reset="subtract", window=4000, dead_zone=0.1, ceiling=4.0, steps=4000)
 DIGITS = Design((34, 34), (Form(8, 6, 2, spikes=1), Form(16, 4, 2), Form(64)), window=100_000, dead_zone=0.03, steps=30_000)

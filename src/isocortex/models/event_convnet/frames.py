@@ -7,7 +7,7 @@ import numpy as np
 from isocortex.events.arrays import joined
 from isocortex.models.event_convnet.design import Design
 
-MOST_ZOOM, MOST_STRETCH = 0.15, 1.6
+MOST_ZOOM = 0.15
 
 
 class Frames:
@@ -26,7 +26,7 @@ class Frames:
     def _window(self, events: np.ndarray, place: float, length: float) -> np.ndarray:
         """Windows of other lengths stand for faster and slower scenes."""
         middle = int(events["t"][int(place * len(events))])
-        half = int(self._design.window / 2 * MOST_STRETCH ** (2 * length - 1))
+        half = int(self._design.window / 2 * self._design.stretch ** (2 * length - 1))
         start, end = events["t"].searchsorted([middle - half, middle + half + 1])
         return events[start:end]
 

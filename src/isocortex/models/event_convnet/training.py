@@ -70,7 +70,7 @@ class RateNetwork:
         for layer, form in zip(self.layers, self.forms, strict=True):
             leak = design.dead_zone * form.spikes / design.window
             refractory = 0 if layer is self.layers[-1] else design.window / (design.ceiling * form.spikes)
-            layers.append(Layer(layer.weights * (form.spikes / below), form.stride, form.pool, 1.0, leak, refractory))
+            layers.append(Layer(layer.weights * (form.spikes / below), form.stride, form.pool, 1.0, leak, refractory, design.floor))
             below = form.spikes
         return layers
 
