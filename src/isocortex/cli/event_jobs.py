@@ -105,12 +105,16 @@ def measure_disparity(recordings: list[ev.Recording], outputs: Outputs, options:
         counts += np.bincount(matches["disparity"].astype(int) - least, minlength=len(counts))
     if outputs.gif:
         low, high = (least + _quantile(counts, share) if count else 0 for share in (0.05, 0.95))
-        animation.animate_disparity(outputs.gif, outputs.saved(), model.size, tally.span, count, (min(low, 0), max(high, 0)))
+        animation.animate_disparity(
+            outputs.gif, outputs.saved(), model.size, tally.span, count, (min(low, 0), max(high, 0))
+        )
     commonest = least + int(counts.argmax()) if count else None
     return {"events": tally.count, "matches": count, "commonest_disparity": commonest, **outputs.names()}
 
 
-def name_things(recordings: list[ev.Recording], name: str | None, outputs: Outputs, threads: int) -> list[dict[str, Any]]:
+def name_things(
+    recordings: list[ev.Recording], name: str | None, outputs: Outputs, threads: int
+) -> list[dict[str, Any]]:
     for recording in recordings:
         _require_one_camera(recording)
     names = {name or USUAL_MODELS.get(recording.format, "") for recording in recordings}

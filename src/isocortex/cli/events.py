@@ -124,9 +124,13 @@ def classify(
     from isocortex.cli.event_jobs import Outputs, name_things
 
     outputs = Outputs([*files, *([Path(model)] if model else [])], "classify", output, animation, still)
-    found = name_things([_recording(file, None, time_unit, late) for file in files], model, outputs, thread_count(threads))
+    found = name_things(
+        [_recording(file, None, time_unit, late) for file in files], model, outputs, thread_count(threads)
+    )
     for each in () if as_json else found:
-        print(f"{each['file']}: " + (f"{each['label']} after {each['latency_us']} µs" if each["label"] else "undecided"))
+        print(
+            f"{each['file']}: " + (f"{each['label']} after {each['latency_us']} µs" if each["label"] else "undecided")
+        )
     if as_json:
         print(json.dumps(found))
     print(f"Wrote {' and '.join(filter(None, outputs.names().values()))}.", file=sys.stderr)

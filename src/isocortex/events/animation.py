@@ -57,7 +57,9 @@ def _save(path: str | os.PathLike[str], images: list[Image.Image], palette: byte
     for image in images:
         image.putpalette(palette)
     with replacing(path) as file:
-        images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=FRAME_MILLISECONDS, loop=0, optimize=False)
+        images[0].save(
+            file, "GIF", save_all=True, append_images=images[1:], duration=FRAME_MILLISECONDS, loop=0, optimize=False
+        )
 
 
 def animate_flow(path: str | os.PathLike[str], vectors: Any, size: Size, span: Span, count: int, pool: int = 2) -> None:
@@ -71,7 +73,9 @@ def animate_flow(path: str | os.PathLike[str], vectors: Any, size: Size, span: S
     _save(path, images, HUES)
 
 
-def animate_disparity(path: str | os.PathLike[str], matches: Any, size: Size, span: Span, count: int, shown: Span) -> None:
+def animate_disparity(
+    path: str | os.PathLike[str], matches: Any, size: Size, span: Span, count: int, shown: Span
+) -> None:
     """Of the disparities from one end of `shown` to the other, those further from 0 are nearer, and darker."""
     light, dark = sorted(shown, key=abs)
 
@@ -90,14 +94,22 @@ def animate_disparity(path: str | os.PathLike[str], matches: Any, size: Size, sp
 
 
 def animate_votes(
-    path: str | os.PathLike[str], events: Any, size: Size, span: Span, count: int, spikes: np.ndarray, labels: Sequence[str]
+    path: str | os.PathLike[str],
+    events: Any,
+    size: Size,
+    span: Span,
+    count: int,
+    spikes: np.ndarray,
+    labels: Sequence[str],
 ) -> None:
     """The input, with ON red and OFF blue, above the three labels that lead."""
     votes, images = running_votes(spikes, len(labels)), []
     for image, time in _frames(as_stream(events), size, span, count, lambda rows: FIRST + (1 - rows["p"]) * 150):
         now, draw = votes[np.searchsorted(spikes["t"], time, "right")], ImageDraw.Draw(image)
         draw.fontmode = "1"
-        leaders = [f"{ascii(labels[at])[1:-1][:20]}: {now[at]}" for at in np.argsort(-now, kind="stable")[:3] if now[at] > 0]
+        leaders = [
+            f"{ascii(labels[at])[1:-1][:20]}: {now[at]}" for at in np.argsort(-now, kind="stable")[:3] if now[at] > 0
+        ]
         draw.text((100, image.height - 26), "     ".join(leaders), INK)
         images.append(image)
     _save(path, images, HUES)

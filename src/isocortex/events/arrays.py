@@ -70,7 +70,9 @@ class Gate:
     def __init__(self, size: Size, channels: int = MOST_SIDE) -> None:
         self.size, self.channels, self.count, self.time = size, channels, 0, 0
         self._status: Any = np.zeros(3, np.int64)
-        self._find = Call(faults.find_fault, faults.Limits(self._status, packed(size[0] - 1, size[1] - 1, 1, channels - 1)))
+        self._find = Call(
+            faults.find_fault, faults.Limits(self._status, packed(size[0] - 1, size[1] - 1, 1, channels - 1))
+        )
 
     def admit(self, array: Any) -> np.ndarray:
         """A refused array leaves the gate as it was."""
@@ -92,7 +94,9 @@ class Gate:
         if not (0 <= x < width and 0 <= y < height):
             problem = f"is at x = {x}, y = {y}, off the sensor of {width} x {height} pixels"
         else:
-            problem = f"has c = {c}, but there are {self.channels} channels" if p in (0, 1) else f"has p = {p}, not 0 or 1"
+            problem = (
+                f"has c = {c}, but there are {self.channels} channels" if p in (0, 1) else f"has p = {p}, not 0 or 1"
+            )
         return EventError(f"Event {earlier + 1:,} {problem}.")
 
 

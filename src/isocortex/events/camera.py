@@ -22,7 +22,9 @@ LEAST_CONTRAST = 0.01
 def _log_brightness(frame: Any) -> np.ndarray:
     frame = np.asarray(frame)
     if frame.dtype.kind not in "buf" or frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (3,)):
-        raise OptionError("A frame is (height, width) or (height, width, 3), of unsigned integers or floats from 0 to 1.")
+        raise OptionError(
+            "A frame is (height, width) or (height, width, 3), of unsigned integers or floats from 0 to 1."
+        )
     brightness = frame.astype(np.float32) / (np.iinfo(frame.dtype).max if frame.dtype.kind == "u" else 1)
     checked_size(frame.shape[1::-1])
     if not 0 <= brightness.min() <= brightness.max() <= 1.001:

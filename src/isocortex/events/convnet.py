@@ -119,8 +119,12 @@ class ConvNet:
             raise OptionError("Feedback that was added to the network cannot be saved with it.")
         layers = self.layers
         header = {"size": self.size, "labels": self.labels, "signed": self.signed, "reset": self.reset}
-        arrays = {f"{name}{at}": getattr(each, name) for at, each in enumerate(layers) for name in ("kernel", *PARAMETERS)}
-        write_archive(path, KIND, VERSION, {**header, "layers": [(each.stride, each.pool, each.floor) for each in layers]}, arrays)
+        arrays = {
+            f"{name}{at}": getattr(each, name) for at, each in enumerate(layers) for name in ("kernel", *PARAMETERS)
+        }
+        write_archive(
+            path, KIND, VERSION, {**header, "layers": [(each.stride, each.pool, each.floor) for each in layers]}, arrays
+        )
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
@@ -129,7 +133,12 @@ class ConvNet:
         header, arrays = read_archive(path, KIND, VERSION)
         try:
             layers = [
-                Layer(**{name: arrays[f"{name}{at}"] for name in ("kernel", *PARAMETERS)}, stride=stride, pool=pool, floor=floor)
+                Layer(
+                    **{name: arrays[f"{name}{at}"] for name in ("kernel", *PARAMETERS)},
+                    stride=stride,
+                    pool=pool,
+                    floor=floor,
+                )
                 for at, (stride, pool, floor) in enumerate(header["layers"])
             ]
             return cls(header["size"], layers, header["labels"], header["signed"], header["reset"])

@@ -9,7 +9,9 @@ from isocortex.errors import OptionError
 from isocortex.events.arrays import Gate, Size, as_stream, checked_size, joined
 
 
-def _times_and_cells(events: Any, size: Size, polarities: bool, start: int | None) -> tuple[np.ndarray, np.ndarray, int]:
+def _times_and_cells(
+    events: Any, size: Size, polarities: bool, start: int | None
+) -> tuple[np.ndarray, np.ndarray, int]:
     width, height = checked_size(size)
     events = joined(map(Gate((width, height), 1).admit, as_stream(events)))
     first = int(events["t"][0]) if len(events) else start or 0

@@ -44,7 +44,9 @@ def decode(packet: bytes) -> Data | Command:
     base_start = 4 if flags & HAS_PREFIX else 2
     start = base_start + (width if flags & HAS_BASE else 0)
     if len(packet) != start + count * columns * width:
-        raise EventError(f"An EIEIO packet of {len(packet)} bytes does not hold the {count} elements that it announces.")
+        raise EventError(
+            f"An EIEIO packet of {len(packet)} bytes does not hold the {count} elements that it announces."
+        )
     elements = np.frombuffer(packet, f"<u{width}", offset=start).astype(np.int64).reshape(count, columns)
     keys, payloads = elements[:, 0], elements[:, 1] if flags & HAS_PAYLOADS else None
     if flags & HAS_PREFIX:

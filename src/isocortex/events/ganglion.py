@@ -53,7 +53,12 @@ class Ganglion:
     """
 
     def __init__(
-        self, size: Size, currents: str | Sequence[Current], spacing: int = 2, tau: float = 10_000, refractory: int = 2000
+        self,
+        size: Size,
+        currents: str | Sequence[Current],
+        spacing: int = 2,
+        tau: float = 10_000,
+        refractory: int = 2000,
     ) -> None:
         currents = CELL_TYPES.get(currents, ()) if isinstance(currents, str) else [Current(*each) for each in currents]
         if not 1 <= len(currents) < WIDTH:
@@ -68,7 +73,9 @@ class Ganglion:
         taus[: len(own)] = np.where(np.abs(own / tau - 1) < LEAST_DIFFERENCE, tau * (1 + LEAST_DIFFERENCE), own)
         sigmas = np.array([number("sigma", current.sigma, 0, 1000) for current in currents])
         radii = (DEVIATIONS * sigmas).astype(np.int64)
-        weights = np.array([[number("A weight", weight, -1e9, 1e9) for weight in (each.off, each.on)] for each in currents])
+        weights = np.array(
+            [[number("A weight", weight, -1e9, 1e9) for weight in (each.off, each.on)] for each in currents]
+        )
         arrays: dict[str, Any] = {
             "status": np.zeros(kernel.STATUS_WORDS, np.int64),
             "rates": 1 / taus,
@@ -83,7 +90,9 @@ class Ganglion:
             "spikes": np.zeros((CHUNK, 2), np.int64),
         }
         counts = {"profile_length": radii.max() + 1, "room": CHUNK, "refractory": whole("refractory", refractory, 0)}
-        self._call = Call(kernel.drive_cells, kernel.Cells(width=width, height=height, spacing=spacing, **counts, **arrays))
+        self._call = Call(
+            kernel.drive_cells, kernel.Cells(width=width, height=height, spacing=spacing, **counts, **arrays)
+        )
         self._settling = max(current.delay for current in currents) + int(SETTLING * taus.max())
 
     def run(self, events: Any, until: int | None = None) -> np.ndarray:

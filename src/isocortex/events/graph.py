@@ -154,6 +154,8 @@ class Graph:
 
 def _doubled(buffer: np.ndarray) -> Any:
     if len(buffer) >= MOST_WAITING:
-        raise DivergedError(f"Over {MOST_WAITING:,} events are waiting. Does a loop with no refractory period run away?")
+        raise DivergedError(
+            f"Over {MOST_WAITING:,} events are waiting. Does a loop with no refractory period run away?"
+        )
     require_memory(2 * buffer.nbytes, "Holding the events that are waiting")
     return np.concatenate([buffer, np.empty_like(buffer)])

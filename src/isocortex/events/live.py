@@ -238,4 +238,6 @@ class Receiver:
             self.counts.lost = self._overflowed
             with contextlib.suppress(OSError, struct.error):
                 if sys.platform == "linux":
-                    self.counts.lost += MEMINFO.unpack(self._socket.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, MEMINFO.size))[-1]
+                    self.counts.lost += MEMINFO.unpack(
+                        self._socket.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, MEMINFO.size)
+                    )[-1]

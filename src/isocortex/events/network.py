@@ -87,7 +87,10 @@ class Network:
 
     def crop(self, source: Stage, left: int, top: int, width: int, height: int) -> Stage:
         """A window, which may overhang the source."""
-        x, y = (np.arange(side) - whole("A corner", at, -(2**15)) for side, at in zip(self._own(source).shape, (left, top), strict=False))
+        x, y = (
+            np.arange(side) - whole("A corner", at, -(2**15))
+            for side, at in zip(self._own(source).shape, (left, top), strict=False)
+        )
         target = self._added(Stage((width, height, source.shape[2]), self._changed))
         x[x >= width], y[y >= height] = -1, -1
         self._added(route(source, target, x, y, POLARITIES, np.arange(source.shape[2])[:, None]))
@@ -130,7 +133,9 @@ class Network:
             self._added(Link(COINCIDENCE, source, stage, side=side))
         return stage
 
-    def inhibit(self, stage: Neurons, strength: float, radius: int = 1, across: bool = False, delay: int = 1) -> Synapses:
+    def inhibit(
+        self, stage: Neurons, strength: float, radius: int = 1, across: bool = False, delay: int = 1
+    ) -> Synapses:
         """Lateral inhibition of the neighbours in a neuron's own map, or with `across` in all maps.
 
         The result's `gain` is the strength.
@@ -146,7 +151,11 @@ class Network:
     def feed_back(self, upper: Neurons, lower: Neurons, gain: float, delay: int = 1) -> Synapses:
         """Top-down feedback through the present kernel from `lower` to `upper`, times `gain`, and any pooling between."""
         for forward in self.links:
-            if isinstance(forward, Synapses) and forward.target is upper and (size := self._pooling(lower, forward.source)):
+            if (
+                isinstance(forward, Synapses)
+                and forward.target is upper
+                and (size := self._pooling(lower, forward.source))
+            ):
                 kernel = forward.kernel.repeat(size, axis=0).repeat(size, axis=1)
                 axes = [
                     Axis(side, axis.outputs, axis.kernel * size, axis.stride * size, axis.padding * size)
@@ -243,7 +252,9 @@ class Network:
 
     def _reaches_at_once(self, start: Stage, end: Stage) -> bool:
         reached = {start}
-        while more := {link.target for link in self.links if link.source in reached and link.kind != DELAY_LINE} - reached:
+        while (
+            more := {link.target for link in self.links if link.source in reached and link.kind != DELAY_LINE} - reached
+        ):
             reached |= more
         return end in reached
 
@@ -255,7 +266,9 @@ def _geometry(source: Stage, kernel: Any, stride: int, padding: str) -> tuple[np
         raise OptionError(f"The kernel must be (height, width, {source.shape[2]}, maps), not {kernel.shape}.")
     if padding not in ("valid", "same"):
         raise OptionError(f"padding must be 'valid' or 'same', not {padding!r}.")
-    axes = [Axis.padded(side, taps, stride, padding) for side, taps in zip(source.shape, kernel.shape[1::-1], strict=False)]
+    axes = [
+        Axis.padded(side, taps, stride, padding) for side, taps in zip(source.shape, kernel.shape[1::-1], strict=False)
+    ]
     if min(axis.outputs for axis in axes) < 1:
         raise OptionError(f"A kernel of {kernel.shape[1]} x {kernel.shape[0]} does not fit in {source.shape[:2]}.")
     return kernel, axes

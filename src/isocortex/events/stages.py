@@ -78,7 +78,11 @@ class Neurons(Stage):
     """
 
     floor = Parameter(lambda _, name, value: None if value is None else number(name, value, -LARGEST, 0))
-    threshold, leak, refractory = _per_neuron(1 / LARGEST, LARGEST), _per_neuron(0, 1e9), _per_neuron(0, kernel.EPOCH_LENGTH)
+    threshold, leak, refractory = (
+        _per_neuron(1 / LARGEST, LARGEST),
+        _per_neuron(0, 1e9),
+        _per_neuron(0, kernel.EPOCH_LENGTH),
+    )
 
     def __init__(self, shape: Shape, changed: set, signed: bool, reset: str) -> None:
         super().__init__(shape, changed)

@@ -6,14 +6,14 @@ import numpy as np
 
 from isocortex.checks import number, whole
 from isocortex.engine.cpu.calls import Call, run_together
-from isocortex.errors import OptionError
-from isocortex.settings import thread_count
 from isocortex.engine.native.lanes import WIDTH
+from isocortex.errors import OptionError
 from isocortex.events.arrays import EVENT, MOST_SIDE, Gate, Size, checked_size
 from isocortex.events.kernels import stereo as kernel
 from isocortex.events.kernels.addresses import aligned
 from isocortex.events.processor import STEP, Processor
 from isocortex.memory import require_memory
+from isocortex.settings import thread_count
 
 # The later event's time; the place in camera 0; and x in camera 1 minus x in camera 0.
 MATCH = np.dtype([*EVENT.descr[:4], ("disparity", "i2")])
@@ -89,7 +89,9 @@ class Stereo(Processor):
         sizes = {"lanes": lanes, "fired_size": len(arrays["fired"]), "support_size": len(arrays["support"])}
         times: Any = {"softness": softness, "epoch_length": epoch, "memory": self._memory}
         cameras = {"first_camera": first_camera, "last_camera": last_camera}
-        return kernel.Matcher(width=width, least=least, threshold=self._threshold, **cameras, **sizes, **times, **arrays)
+        return kernel.Matcher(
+            width=width, least=least, threshold=self._threshold, **cameras, **sizes, **times, **arrays
+        )
 
     def _process(self, events: np.ndarray, results: np.ndarray) -> int:
         for call in (*self._calls, self._listing):

@@ -33,7 +33,12 @@ USUAL, NONE = Flaws(), Flaws(0, 0, 0)
 
 
 def _filmed(
-    cover: Callable[[float], np.ndarray], size: Size, seconds: float, speed: float, flaws: Flaws, rng: np.random.Generator
+    cover: Callable[[float], np.ndarray],
+    size: Size,
+    seconds: float,
+    speed: float,
+    flaws: Flaws,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """`cover(seconds)` gives the bright share of each pixel."""
     rate, (width, height) = min(speed / PIXELS_PER_FRAME, 1e6), size

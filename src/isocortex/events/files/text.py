@@ -20,7 +20,12 @@ from isocortex.files.lines import LONGEST_LINE
 from isocortex.files.tables import SAMPLE_LINES
 
 MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
-UNITS = {"s": "s|secs?|seconds?", "ms": "ms|msec|milliseconds?", "us": "[uµμ]s|usec|microseconds?", "ns": "ns|nanoseconds?"}
+UNITS = {
+    "s": "s|secs?|seconds?",
+    "ms": "ms|msec|milliseconds?",
+    "us": "[uµμ]s|usec|microseconds?",
+    "ns": "ns|nanoseconds?",
+}
 NAMES = {
     "t": r"t|ts|time|time ?stamps?",
     "x": r"x|col|column(?! \d)",
@@ -34,7 +39,9 @@ TRUTH = re.compile(rf"\b({'|'.join(TRUTHS)})\b", re.IGNORECASE)
 
 def _blocks(path: Path, lines: int) -> Iterator[list[str]]:
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(
+            path, "rt", encoding="utf-8-sig", errors="replace"
+        ) as file:
             while block := list(itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), lines)):
                 if "\0" in block[0]:
                     raise EventError("It is in no known format, and not UTF-8 text. Save a workbook as CSV UTF-8.")
@@ -60,7 +67,9 @@ class _Rows:
         if self.is_empty:
             return
         if layout is None or len(layout.names) < 4:
-            raise EventError("It is in no known format, and has no rows of t, x, y and p." if sample else "It is empty.")
+            raise EventError(
+                "It is in no known format, and has no rows of t, x, y and p." if sample else "It is empty."
+            )
         self.layout, self.scale = layout, 1.0
         lines = [_truths_as_numbers(line) for line in sample[layout.lines_above :]]
         self.columns = self._named_columns()

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from isocortex.errors import EventError, FileError, OptionError
-from isocortex.events.arrays import CHUNK, EVENT, MOST_SIDE, Gate, Size, as_events, as_stream, checked_size, extent, rechunked
+from isocortex.events.arrays import (
+    CHUNK,
+    EVENT,
+    MOST_SIDE,
+    Gate,
+    Size,
+    as_events,
+    as_stream,
+    checked_size,
+    extent,
+    rechunked,
+)
 from isocortex.events.extra import optional
 from isocortex.events.files import legacy, matrices
 from isocortex.events.files.cameras import plain_errors

@@ -1,8 +1,9 @@
 """Find the first event that is out of order or off the sensor."""
 
+from typing import NamedTuple
+
 from isocortex.engine.cpu.calls import RecordKernel
 from isocortex.engine.native.lanes import Longs, longs_at
-from typing import NamedTuple
 
 INPUT, TIME, FAULT = range(3)
 TOP_BITS = -0x7FFF_7FFF_7FFF_8000

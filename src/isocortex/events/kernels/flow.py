@@ -3,7 +3,17 @@
 from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
-from isocortex.engine.native.lanes import Doubles, Floats, Longs, advance, as_ints, count_bits, inlined, longs_at, prefetch
+from isocortex.engine.native.lanes import (
+    Doubles,
+    Floats,
+    Longs,
+    advance,
+    as_ints,
+    count_bits,
+    inlined,
+    longs_at,
+    prefetch,
+)
 from isocortex.events.kernels.addresses import unpacked
 
 # A cell's words. Those up to HEARD come in pairs, for OFF and ON edges.

@@ -5,7 +5,19 @@ from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
 from isocortex.engine.kernels.elementary import exp
-from isocortex.engine.native.lanes import WIDTH, Doubles, Longs, advance, inlined, load, longs_at, maximum, store, total, where
+from isocortex.engine.native.lanes import (
+    WIDTH,
+    Doubles,
+    Longs,
+    advance,
+    inlined,
+    load,
+    longs_at,
+    maximum,
+    store,
+    total,
+    where,
+)
 from isocortex.events.kernels.addresses import packed, unpacked
 
 NEVER, FADED = 2**63 - 1, -200.0

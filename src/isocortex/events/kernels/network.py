@@ -90,7 +90,9 @@ def _fire(graph: Graph, target: int, place: int, y: int) -> None:
 
 
 @inlined
-def _integrate(graph: Graph, neuron: int, drive: Lanes, now: Lanes, mirror: Lanes, floor: Lanes, has_refractory: int) -> int:
+def _integrate(
+    graph: Graph, neuron: int, drive: Lanes, now: Lanes, mirror: Lanes, floor: Lanes, has_refractory: int
+) -> int:
     """Give a bit for each neuron that fires. A refractory one waits at its threshold, for its next input."""
     state, drain = load(graph.state, neuron), (now - load(graph.updated, neuron)) * load(graph.leak, neuron)
     state, threshold = state - minimum(maximum(state, -drain), drain) + drive, load(graph.threshold, neuron)

@@ -10,7 +10,7 @@ from isocortex.models.event_convnet import CARDS, DIGITS, search, train
 from isocortex.models.event_convnet.datasets import TRAINED_RECORDINGS, filmed_digits, load_cards, load_digits
 
 # The real recordings are of MNIST's first thousand training images, so those are not filmed.
-REPEATS, FILMED = 10, slice(1000, 41_000)
+REPEATS, FILMED = 6, slice(1000, 31_000)
 
 
 def cards() -> ConvNet:

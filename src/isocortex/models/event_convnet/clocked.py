@@ -48,7 +48,13 @@ def _built(model: ConvNet, source: Any, slowdown: float) -> list[Any]:
         values = layer.threshold, layer.leak / milliseconds, layer.refractory * milliseconds
         arrays = [np.broadcast_to(np.asarray(value, float)[..., None], cells).ravel() for value in values]
         floor = -LARGEST if layer.floor is None else layer.floor
-        settings = *arrays, np.broadcast_to(signs, cells).ravel(), floor, float(model.signed), float(model.reset == "subtract")
+        settings = (
+            *arrays,
+            np.broadcast_to(signs, cells).ravel(),
+            floor,
+            float(model.signed),
+            float(model.reset == "subtract"),
+        )
         populations.append(sim.Population(len(arrays[0]), kind(**dict(zip(names, settings, strict=True)))))
         sim.Projection(populations[-2], populations[-1], connector, sim.StaticSynapse())
         shape, pool = connector.post_shape[:2], layer.pool
@@ -56,7 +62,11 @@ def _built(model: ConvNet, source: Any, slowdown: float) -> list[Any]:
 
 
 def classify_clocked(
-    model: ConvNet, recordings: Sequence[np.ndarray], slowdown: float = 1.0, timestep: float = 1.0, threads: int | None = None
+    model: ConvNet,
+    recordings: Sequence[np.ndarray],
+    slowdown: float = 1.0,
+    timestep: float = 1.0,
+    threads: int | None = None,
 ) -> list[Decision]:
     """Play the recordings `slowdown` times slower, to neurons as much slower, in steps of `timestep` milliseconds.
 
@@ -83,7 +93,9 @@ def classify_clocked(
     steps = np.rint(np.concatenate([train.magnitude for train in trains]) / timestep).astype(np.int64)
     labels, signs = np.divmod(np.repeat(np.arange(len(trains)), list(map(len, trains))), 1 + model.signed)
     spikes, decisions = in_order(make_events(steps, 0, 0, signs | (not model.signed), labels)), []
-    for own, start, first in zip(np.split(spikes, spikes["t"].searchsorted(ends[1:-1], "right")), ends, firsts, strict=False):
+    for own, start, first in zip(
+        np.split(spikes, spikes["t"].searchsorted(ends[1:-1], "right")), ends, firsts, strict=False
+    ):
         own["t"] = first + np.rint((own["t"] - start) * step)
         decisions.append(decide(own, model.labels, first))
     return decisions

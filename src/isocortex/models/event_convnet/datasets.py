@@ -1,5 +1,6 @@
 """The recordings that the networks are trained and tested on."""
 
+import itertools
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from isocortex.errors import FileError
-from isocortex.events.arrays import joined
+from isocortex.events.arrays import joined, make_events
 from isocortex.events.camera import watch
 from isocortex.events.files.reading import read
 from isocortex.files.datasets import local_copy
@@ -18,9 +19,10 @@ from isocortex.files.datasets import local_copy
 SUITS = {"cl": "club", "di": "diamond", "he": "heart", "sp": "spade"}
 # The rest of N-MNIST's training part is kept for validation.
 TRAINED_RECORDINGS = 500
-SIDE, SACCADE, FRAMES_PER_SACCADE = 34, 100_000, 10
+SIDE, SACCADE, FRAMES_PER_SACCADE = 34, 104_000, 10
+GROUP, LATENCY, FALSE_EVENTS = 200, 4000, 150
 # The corners, as (down, right) in pixels, between which N-MNIST's camera moves a digit.
-CORNERS = np.array([(-2.5, -2.5), (2.5, 0.0), (-2.5, 2.5), (-2.5, -2.5)])
+CORNERS = np.array([(-1.5, -3.0), (4.0, -0.3), (-1.5, 2.5), (-1.5, -3.0)])
 
 
 class Labelled(NamedTuple):
@@ -34,7 +36,9 @@ class Labelled(NamedTuple):
 def event_data(folder: str, name: str) -> Path:
     if path := local_copy(f"events/{folder}", name):
         return path
-    raise FileError(f"Set ISOCORTEX_DATA to a folder that holds events/{folder}/{name}. docs/events.md says where from.")
+    raise FileError(
+        f"Set ISOCORTEX_DATA to a folder that holds events/{folder}/{name}. docs/events.md says where from."
+    )
 
 
 def _members(folder: str, name: str) -> Iterator[Path]:
@@ -52,7 +56,9 @@ def _members(folder: str, name: str) -> Iterator[Path]:
 
 def load_cards() -> Labelled:
     """Poker-DVS, by Teresa Serrano-Gotarredona and Bernabé Linares-Barranco, in order of file name."""
-    found = {path.stem: read(path) for path in _members("poker-dvs", "poker_dvs_aedat.tar.xz") if path.suffix == ".aedat"}
+    found = {
+        path.stem: read(path) for path in _members("poker-dvs", "poker_dvs_aedat.tar.xz") if path.suffix == ".aedat"
+    }
     return Labelled([found[name] for name in sorted(found)], [SUITS[name.lstrip("x")[:2]] for name in sorted(found)])
 
 
@@ -70,15 +76,27 @@ def load_digits() -> tuple[Labelled, Labelled]:
 
 
 def filmed_digits(images: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """What a model camera sees of MNIST images as it makes N-MNIST's three movements. They are filmed in a column."""
-    margin, recordings = (SIDE - images.shape[1]) // 2, []
-    path = np.concatenate([np.linspace(*CORNERS[at : at + 2], FRAMES_PER_SACCADE, endpoint=False) for at in range(3)])
-    for start in range(0, len(images), 500):
-        group = np.pad(images[start : start + 500], ((0, 0), (margin, margin), (margin, margin))) / np.float32(255)
-        column = ndimage.gaussian_filter(group, (0, 0.5, 0.5)).reshape(-1, SIDE) * 0.8 + 0.15
-        contrast = rng.uniform(0.2, 0.4, len(group)).repeat(SIDE)[:, None] * rng.lognormal(0, 0.2, column.shape)
-        frames = (ndimage.shift(column, shift, order=1, mode="nearest") for shift in (*path, CORNERS[-1]))
-        events = joined(watch(((SACCADE * at / FRAMES_PER_SACCADE, frame) for at, frame in enumerate(frames)), contrast))
-        owners, events["y"] = np.divmod(events["y"], SIDE)
-        recordings += np.split(events.take(np.argsort(owners, kind="stable")), np.cumsum(np.bincount(owners))[:-1])
-    return recordings
+    """What a model camera sees of MNIST images as it makes N-MNIST's three movements, each of which eases in and out."""
+    steps = np.arange(FRAMES_PER_SACCADE) / FRAMES_PER_SACCADE
+    eased = (steps - np.sin(2 * np.pi * steps) / (2 * np.pi))[:, None]
+    path = np.concatenate(
+        [*(start + (end - start) * eased for start, end in itertools.pairwise(CORNERS)), CORNERS[-1:]]
+    )
+    groups = (images[start : start + GROUP] for start in range(0, len(images), GROUP))
+    return [events for group in groups for events in _filmed_in_a_column(group, path * rng.uniform(0.85, 1.15), rng)]
+
+
+def _filmed_in_a_column(images: np.ndarray, path: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Each group has its own focus and ambient light, and each pixel its own contrast. Events come a little late."""
+    margin, blur, ambient = (SIDE - images.shape[1]) // 2, rng.uniform(0.5, 1.0), rng.uniform(0.1, 0.5)
+    padded = np.pad(images, ((0, 0), (margin, margin), (margin, margin))) / np.float32(256)
+    column = ambient + (1 - ambient) * ndimage.gaussian_filter(padded, (0, blur, blur)).reshape(-1, SIDE)
+    contrast = -np.log(ambient) / rng.uniform(5.5, 8) * rng.lognormal(0, 0.15, column.shape)
+    frames = (ndimage.shift(column, shift, order=1, mode="nearest") for shift in path)
+    seen = joined(watch(((SACCADE * at / FRAMES_PER_SACCADE, frame) for at, frame in enumerate(frames)), contrast))
+    seen["t"] += rng.exponential(LATENCY, len(seen)).astype(np.int64)
+    noise = (rng.integers(limit, size=FALSE_EVENTS * len(images)) for limit in (3 * SACCADE, SIDE, len(column), 2))
+    events = joined([seen, make_events(*noise)])
+    owners, events["y"] = np.divmod(events["y"], SIDE)
+    events = events.take(np.argsort(owners.astype(np.int64) << 32 | events["t"], kind="stable"))
+    return np.split(events, np.cumsum(np.bincount(owners))[:-1])

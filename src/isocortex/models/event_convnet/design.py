@@ -14,46 +14,38 @@ class Form(NamedTuple):
     side: int | None = None
     stride: int = 1
     pool: int = 1
-    spikes: float = 2.0
+    spikes: float = 4.0
 
 
 @dataclass(frozen=True)
 class Design:
-    """A frame is the events of `window` microseconds. Training varies that by up to a factor of `stretch`, and moves
-    the frame by up to `shift` pixels and `turn` degrees.
+    """A sample is `window` microseconds of a recording, as so many `slices`, each of which is a frame.
 
-    A neuron's activity is its drive less `dead_zone`, up to `ceiling`. These become its leak and its refractory period.
+    A neuron's activity is its drive over a window less `dead_zone`, up to `ceiling`. These become its leak and its
+    refractory period. `floor`, in thresholds, and `noise`, the spread of first states, are of its state.
+    Samples vary in length by up to a factor of `stretch`, and move by up to `shift` pixels and `turn` degrees.
     """
 
     size: Size
     hidden: tuple[Form, ...]
     window: int
+    slices: int = 3
     signed: bool = False
     reset: str = "subtract"
     dead_zone: float = 0.1
     ceiling: float = math.inf
-    floor: float | None = None
-    noise: float = 0.25
-    votes: float = 2.0
-    steps: int = 3000
+    floor: float | None = -1.0
+    noise: float = 0.5
+    votes: float = 8.0
+    steps: int = 4000
     stretch: float = 1.6
     shift: float = 2.0
     turn: float = 10.0
     flips: bool = False
 
 
-CARDS = Design(
-    (35, 35),
-    (Form(4, 8, 2), Form(8, 4, 2), Form(16, spikes=4)),
-    window=2000,
-    signed=True,
-    reset="zero",
-    dead_zone=0.2,
-    ceiling=1.5,
-    noise=0.15,
-    votes=4,
-    steps=6000,
-    flips=True,
-)
-UNSIGNED_CARDS = replace(CARDS, signed=False, reset="subtract", window=4000, dead_zone=0.1, ceiling=4.0, steps=4000)
-DIGITS = Design((34, 34), (Form(8, 6, 2, spikes=1), Form(16, 4, 2), Form(64)), window=100_000, dead_zone=0.03, steps=30_000)
+_CARD_LAYERS = Form(4, 8, 2), Form(8, 4, 2), Form(16, spikes=6)
+UNSIGNED_CARDS = Design((35, 35), _CARD_LAYERS, window=6000, ceiling=4.0, flips=True)
+CARDS = replace(UNSIGNED_CARDS, signed=True, reset="zero", dead_zone=0.3, ceiling=2.0, floor=None)
+_DIGIT_LAYERS = Form(8, 6, 2, spikes=3), Form(32, 4, 2, spikes=3), Form(128, spikes=3)
+DIGITS = Design((34, 34), _DIGIT_LAYERS, window=220_000, slices=8, steps=14_000, stretch=1.3, shift=1.5, turn=8.0)

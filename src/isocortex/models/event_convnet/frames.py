@@ -15,20 +15,25 @@ class Frames:
         self._recordings, self._design = recordings, design
 
     def draw(self, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(chosen, height, width, 1) counts of events."""
-        parts = [self._window(self._recordings[at], *rng.random(2)) for at in chosen]
-        lengths, (width, height) = [len(part) for part in parts], self._design.size
+        """(slices, chosen, height, width, 1) counts of events."""
+        parts, counts = zip(*(self._window(self._recordings[at], *rng.random(2)) for at in chosen), strict=True)
+        lengths, (width, height), slices = [len(part) for part in parts], self._design.size, self._design.slices
         x, y = self._distorted(joined(parts), lengths, rng)
-        pixels = (np.repeat(np.arange(len(parts)), lengths) * (height + 2) + y) * (width + 2) + x
-        bordered = np.bincount(pixels, minlength=len(parts) * (height + 2) * (width + 2))
-        return bordered.reshape(-1, height + 2, width + 2, 1)[:, 1:-1, 1:-1].astype(np.float32)
+        pixels = (np.repeat(np.arange(len(parts) * slices), np.concatenate(counts)) * (height + 2) + y) * (
+            width + 2
+        ) + x
+        bordered = np.bincount(pixels, minlength=slices * len(parts) * (height + 2) * (width + 2))
+        return (
+            bordered.reshape(-1, slices, height + 2, width + 2, 1).swapaxes(0, 1)[:, :, 1:-1, 1:-1].astype(np.float32)
+        )
 
-    def _window(self, events: np.ndarray, place: float, length: float) -> np.ndarray:
-        """Windows of other lengths stand for faster and slower scenes."""
+    def _window(self, events: np.ndarray, place: float, length: float) -> tuple[np.ndarray, np.ndarray]:
+        """Its events, and their number in each slice. Windows of other lengths stand for faster and slower scenes."""
         middle = int(events["t"][int(place * len(events))])
         half = int(self._design.window / 2 * self._design.stretch ** (2 * length - 1))
-        start, end = events["t"].searchsorted([middle - half, middle + half + 1])
-        return events[start:end]
+        start = max(min(middle - half, int(events["t"][-1]) - 2 * half), int(events["t"][0]))
+        ends = events["t"].searchsorted(start + np.arange(self._design.slices + 1) * 2 * half // self._design.slices)
+        return events[ends[0] : ends[-1]], ends[1:] - ends[:-1]
 
     def _distorted(self, events: np.ndarray, lengths: list[int], rng: np.random.Generator) -> list[np.ndarray]:
         """Columns and rows, counted from a border that takes all that falls outside."""

@@ -38,7 +38,9 @@ def mismatch(study: Study) -> Finding:
 
     def run(fold: Fold, rng: np.random.Generator) -> Trial:
         def correct(name: str, layers: range, deviation: float) -> list[int]:
-            return [sum(tested(_disturbed(fold.model(), name, layers, deviation, rng), fold.test)) for _ in range(DRAWS)]
+            return [
+                sum(tested(_disturbed(fold.model(), name, layers, deviation, rng), fold.test)) for _ in range(DRAWS)
+            ]
 
         return {"count": len(fold.test.labels)} | {
             f"{name} {curve}": [correct(name, layers, deviation) for deviation in DEVIATIONS]

@@ -13,7 +13,7 @@ from isocortex.reproduce.findings import Finding, proportion
 from isocortex.reproduce.plots import OTHER, OURS, accuracy_by
 from isocortex.reproduce.study import Study, Trial
 
-SLOWDOWNS = 1, 2, 5, 10, 20, 50, 100
+SLOWDOWNS = 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100
 # From the report's text: the event-driven network on SpiNNaker, which lost events.
 PUBLISHED = {1: 0.2, 100: 0.97}
 
@@ -22,11 +22,18 @@ def _outcomes(model: ConvNet, data: Labelled) -> Trial:
     decisions = list(map(model.classify, data.recordings))
     durations = [int(np.ptp(events["t"])) for events in data.recordings]
     latencies = [decision.latency for decision in decisions]
-    return {"labels": data.labels, "right": are_right(decisions, data.labels), "latency": latencies, "duration": durations}
+    return {
+        "labels": data.labels,
+        "right": are_right(decisions, data.labels),
+        "latency": latencies,
+        "duration": durations,
+    }
 
 
 def _described(found: Trial, kind: str) -> tuple[Callable[[Figure], None], str]:
-    latencies = np.array([latency for latency, right in zip(found["latency"], found["right"], strict=True) if right]) / 1000
+    latencies = (
+        np.array([latency for latency, right in zip(found["latency"], found["right"], strict=True) if right]) / 1000
+    )
 
     def draw(figure: Figure) -> None:
         left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
@@ -38,7 +45,10 @@ def _described(found: Trial, kind: str) -> tuple[Callable[[Figure], None], str]:
 
     median, most = np.percentile(latencies, [50, 90])
     length = np.median(found["duration"]) / 1000
-    return draw, f"Latency: median {median:.2f} ms, 90% within {most:.1f} ms; the median recording lasts {length:.1f} ms."
+    return (
+        draw,
+        f"Latency: median {median:.2f} ms, 90% within {most:.1f} ms; the median recording lasts {length:.1f} ms.",
+    )
 
 
 def poker(study: Study) -> Finding:
@@ -60,12 +70,12 @@ def nmnist(study: Study) -> Finding:
     return Finding("share correct", None, 0.95, proportion(found["right"]), draw, note)
 
 
-def _slowed(fold: Fold, factor: int) -> list[bool]:
+def _slowed(fold: Fold, factor: float) -> list[bool]:
     model, recordings = fold.model(), [events.copy() for events in fold.test.recordings]
     for neurons in model.neurons:
         neurons.leak, neurons.refractory = neurons.leak / factor, neurons.refractory * factor
     for events in recordings:
-        events["t"] *= factor
+        events["t"] = np.rint(events["t"] * factor)
     return tested(model, Labelled(recordings, fold.test.labels))
 
 
@@ -86,7 +96,9 @@ def slowdown(study: Study) -> Finding:
         axes = figure.subplots()
         for (name, right), style in zip(curves.items(), ("o--", "s-"), strict=True):
             axes.plot(SLOWDOWNS, right.mean(axis=1), style, color=OURS, label=name)
-        axes.plot(list(PUBLISHED), list(PUBLISHED.values()), "x", color=OTHER, label="Published: event-driven, on SpiNNaker")
+        axes.plot(
+            list(PUBLISHED), list(PUBLISHED.values()), "x", color=OTHER, label="Published: event-driven, on SpiNNaker"
+        )
         axes.set(xscale="log", xlabel="Slow-down", ylabel="Share correct", ylim=(0, 1.03))
         axes.set_xticks(SLOWDOWNS, list(map(str, SLOWDOWNS)))
         axes.legend()

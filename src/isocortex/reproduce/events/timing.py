@@ -18,9 +18,13 @@ def flow(study: Study) -> Finding:
 
     def run(number: int, rng: np.random.Generator) -> Trial:
         if number % 3 == 2:
-            scene = stimuli.rotation(rng.choice([-1, 1]) * rng.uniform(0.5, 6), blades=int(rng.integers(1, 6)), seed=rng)
+            scene = stimuli.rotation(
+                rng.choice([-1, 1]) * rng.uniform(0.5, 6), blades=int(rng.integers(1, 6)), seed=rng
+            )
         else:
-            scene = stimuli.moving_bar(50 * 60 ** rng.random(), rng.uniform(0, 360), thickness=rng.uniform(1, 16), seed=rng)
+            scene = stimuli.moving_bar(
+                50 * 60 ** rng.random(), rng.uniform(0, 360), thickness=rng.uniform(1, 16), seed=rng
+            )
         vectors = Flow(scene.size).run(scene.events)
         ratios = (vectors["vx"] + 1j * vectors["vy"]) / (scene.truth(vectors) @ [1, 1j])
         return {"speed": np.median(np.abs(np.abs(ratios) - 1)), "angle": np.median(np.abs(np.angle(ratios, deg=True)))}
@@ -70,7 +74,9 @@ def sound(study: Study) -> Finding:
         top.legend(markerscale=6, loc="upper right")
 
     note = f"{len(spikes):,} spikes, of which {(~is_right).sum()} from a wrong detector; {missed} pairs missed."
-    return Finding("share of pairs found by the right detector", 1.0, 1.0, proportion([*is_right, *[False] * missed]), draw, note)
+    return Finding(
+        "share of pairs found by the right detector", 1.0, 1.0, proportion([*is_right, *[False] * missed]), draw, note
+    )
 
 
 def stereo(study: Study) -> Finding:
@@ -78,11 +84,19 @@ def stereo(study: Study) -> Finding:
 
     def run(_: int, rng: np.random.Generator) -> Trial:
         far, speed = int(rng.integers(-15, 5)), rng.uniform(100, 600)
-        scene = stimuli.random_dots((far, far + int(rng.integers(3, 12))), speed, rng.uniform(0, 360), seconds=50 / speed, seed=rng)
+        scene = stimuli.random_dots(
+            (far, far + int(rng.integers(3, 12))), speed, rng.uniform(0, 360), seconds=50 / speed, seed=rng
+        )
         matches = Stereo(scene.size, (-31, 31), threads=study.threads).run(scene.events)
-        return {"right": np.mean(matches["disparity"] == scene.truth(matches)), "yield": len(matches) / len(scene.events)}
+        return {
+            "right": np.mean(matches["disparity"] == scene.truth(matches)),
+            "yield": len(matches) / len(scene.events),
+        }
 
-    done, fan = study.trials("events-stereo", 12, events_version(), run), Recording(event_data("stereo", "Fan_disp8.dat.gz"))
+    done, fan = (
+        study.trials("events-stereo", 12, events_version(), run),
+        Recording(event_data("stereo", "Fan_disp8.dat.gz")),
+    )
     scenes = {"Passing bar": stimuli.passing_bar(), "Receding bar": stimuli.receding_bar()}
     bars = {name: Stereo(scene.size, DISPARITIES).run(scene.events) for name, scene in scenes.items()}
     real, dots = Stereo(fan.size, DISPARITIES).run(fan)["disparity"], stimuli.random_dots(seconds=0.05)
@@ -105,7 +119,11 @@ def stereo(study: Study) -> Finding:
         f"{name}: {(found['disparity'] == scenes[name].truth(found)).sum()} of {len(scenes[name].events) // 2} steps right."
         for name, found in bars.items()
     ]
-    notes.append(f"Fan: commonest {commonest}; {np.mean(real == 8):.0%} at 8, {np.mean(abs(real - 8) <= 1):.0%} within 1.")
+    notes.append(
+        f"Fan: commonest {commonest}; {np.mean(real == 8):.0%} at 8, {np.mean(abs(real - 8) <= 1):.0%} within 1."
+    )
     shares, matched = [trial["right"] for trial in done], np.mean([trial["yield"] for trial in done])
     notes.append(f"Dots: the worst scene has {min(shares):.1%}; {matched:.0%} of events give a match.")
-    return Finding("share of matches exactly right on random dots", None, 0.95, resampled(np.mean, shares), draw, " ".join(notes))
+    return Finding(
+        "share of matches exactly right on random dots", None, 0.95, resampled(np.mean, shares), draw, " ".join(notes)
+    )
