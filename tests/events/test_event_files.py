@@ -4,6 +4,7 @@ import struct
 import sys
 import tracemalloc
 
+import faery
 import numpy as np
 import pytest
 
@@ -136,6 +137,17 @@ def test_tolerance(tmp_path, content):
     assert ev.Recording(path, tolerance=5).read()["t"].tolist() == [10, 30, 30, 40]
     with pytest.raises(FileError, match="backwards at event 3, from 30 to 25"):
         ev.Recording(path, tolerance=4).read()
+
+
+@pytest.mark.parametrize("compression", [None, ("lz4", 1), ("zstd", 3)])
+def test_aedat4_compressions_and_time_running_backwards(tmp_path, compression):
+    packet, path = np.zeros(3, faery.EVENTS_DTYPE), tmp_path / "a.aedat4"
+    packet["t"] = 10, 0x123456, 0x123457
+    faery.events_stream_from_array(packet, (4, 4)).to_file(path, compression=compression)
+    assert ev.read(path)["t"].tolist() == packet["t"].tolist()
+    if compression is None:
+        with pytest.raises(FileError, match="backwards at event 2"):
+            ev.read(saved(path, path.read_bytes().replace(b"\x56\x34\x12", b"\x05\0\0")))
 
 
 def test_davis_frames_and_nmnist_overflows_are_not_events(tmp_path):

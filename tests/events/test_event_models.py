@@ -71,6 +71,7 @@ def test_stereo_on_dots_in_any_chunks_and_threads(pieces):
 @pytest.mark.parametrize(("least", "most"), [(-4, 5), (3, 3), (-70, 9)])
 def test_stereo_equals_the_slow_version(noise, least, most):
     events, size, memory = noise(1500, (20, 3), 60_000, 2, start=10**12), (20, 3), 500
+    claims = {}
     fired, support, expected, before = {}, np.zeros((2, 4, 8, most - least + 1)), [], events["t"][0]
     for t, x, y, p, camera in events.tolist():
         support *= np.exp((before - t) / memory)
@@ -82,7 +83,10 @@ def test_stereo_equals_the_slow_version(noise, least, most):
         support[camera, y // 4 + 1, x // 4 + 1] += weights
         sums = support[camera, (y + 2) // 4 :, (x + 2) // 4 :][:2, :2].sum(axis=(0, 1))
         if weights[best := sums.argmax()] and (sums == sums[best]).sum() == 1:
-            expected.append((t, x - camera * (least + best), y, p, least + best))
+            claims[camera, x, y] = t, best
+            since, rival = claims.get((1 - camera, x + (least + best) * (1 - 2 * camera), y), (t, best))
+            if rival == best or t - since > 3 * memory:
+                expected.append((t, x - camera * (least + best), y, p, least + best))
     assert len(expected) > 100
     assert ev.Stereo(size, (least, most), memory=memory, spacing=4).run(events).tolist() == expected
 

@@ -17,6 +17,7 @@ from isocortex.settings import thread_count
 
 # The later event's time; the place in camera 0; and x in camera 1 minus x in camera 0.
 MATCH = np.dtype([*EVENT.descr[:4], ("disparity", "i2")])
+MEMORIES_PER_CLAIM, MOST_DISPARITY = 3, 2**14
 LONGEST_EPOCH, MEMORIES_PER_EPOCH, FEWEST_FOR_THREADS = 1 << 22, 40, 10_000
 
 
@@ -50,8 +51,8 @@ class Stereo(Processor):
         super().__init__(Gate(checked_size(size), 2))
         if np.shape(disparities) != (2,):
             raise OptionError(f"disparities must be the least and the greatest, not {disparities!r}.")
-        least = whole("The least disparity", disparities[0], -MOST_SIDE, MOST_SIDE)
-        self.disparities = least, whole("The greatest disparity", disparities[1], least, MOST_SIDE)
+        least = whole("The least disparity", disparities[0], -MOST_DISPARITY, MOST_DISPARITY)
+        self.disparities = least, whole("The greatest disparity", disparities[1], least, MOST_DISPARITY)
         self._window, self._memory = whole("window", window, 16, LONGEST_EPOCH), whole("memory", memory, 100)
         self._threshold, self._spacing = number("threshold", threshold, 0, 1e9), whole("spacing", spacing, 1, MOST_SIDE)
         # A camera's disparity cells hear only of its own events, so each camera can have a thread.
@@ -59,7 +60,8 @@ class Stereo(Processor):
         self._calls = [Call(kernel.find_winners, self._matcher(*cameras)) for cameras in shares]
         status: Any = np.zeros(kernel.STATUS_WORDS, np.int64)
         first, second = self._calls[0].record.winners, self._calls[-1].record.winners
-        self._listing = Call(kernel.list_matches, kernel.Listing(status, least, len(shares) - 1, first, second))
+        claims = self.size[0], aligned(2 * self.size[0] * self.size[1], np.int64), MEMORIES_PER_CLAIM * self._memory
+        self._listing = Call(kernel.list_matches, kernel.Listing(status, least, len(shares) - 1, first, second, *claims))
 
     def _matcher(self, first_camera: int, last_camera: int) -> kernel.Matcher:
         (least, most), (width, height), spacing = self.disparities, self.size, self._spacing
@@ -68,7 +70,7 @@ class Stereo(Processor):
         grid_row = ((width - 1) // spacing + 3) * lanes
         grid = ((height - 1) // spacing + 3) * grid_row
         grids = np.array([[0], [(last_camera - first_camera) * grid]])
-        require_memory(16 * height * line + 8 * grid, "Stereo with this sensor and so many disparities")
+        require_memory(32 * height * line + 8 * grid, "Stereo with this sensor and so many disparities")
         epoch, fine = min(LONGEST_EPOCH, MEMORIES_PER_EPOCH * self._memory), 1 << kernel.FINE_BITS
         in_use, softness = np.arange((lanes // 64 + 1) * 64) <= most - least, self._window / kernel.STEEPNESS
         arrays: dict[str, Any] = {

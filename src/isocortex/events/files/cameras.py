@@ -11,7 +11,7 @@ import numpy as np
 from isocortex.errors import EventError, IsocortexError
 from isocortex.events.arrays import EVENT, MOST_SIDE, Size
 from isocortex.events.extra import optional
-from isocortex.events.files import audits
+from isocortex.events.files import aedat4, audits
 from isocortex.events.files.source import Source, header_of, require_whole
 
 ANY_SIZE = MOST_SIDE, MOST_SIDE
@@ -27,7 +27,7 @@ def plain_errors(problem: str = "It is truncated or damaged") -> Iterator[None]:
     except (IsocortexError, OSError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:
-        if off := re.search(r"([xy])=(\d+) must be strictly smaller than (\w+)=(\d+)", str(error)):
+        if off := re.search(r"([xy])=(-?\d+) must be .*smaller than (\w+)=(\d+)", str(error)):
             raise EventError("An event has {} = {}, off the sensor, whose {} is {}.".format(*off.groups())) from error
         raise EventError(f"{problem} ({error}).") from error
 
@@ -45,15 +45,18 @@ def _named_size(header: str, decoded: Size) -> Size | None:
     return SENSORS[name[1]] if name else None
 
 
-def open_aedat4(path: Path) -> Source:
+def open_aedat4(path: Path, tolerance: int) -> Source:
     """Each track of events is a camera."""
-    faery = optional("faery")
+    faery, header = optional("faery"), aedat4.audit_header(path)
     with plain_errors(), faery.aedat.Decoder(path) as decoder:
         tracks = sorted((track.id, track.dimensions) for track in decoder.tracks() if track.data_type == "events")
     if not tracks:
         raise EventError("It has no track of events.")
 
+    audit = functools.cache(lambda camera: aedat4.audit_packets(path, header, tracks[camera][0], tolerance))
+
     def chunks(camera: int) -> Iterator[np.ndarray]:
+        audit(camera)
         with plain_errors(), faery.aedat.Decoder(path) as decoder:
             yield from (_converted(packet) for track, packet in decoder if track.id == tracks[camera][0])
 

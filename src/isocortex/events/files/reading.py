@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -84,8 +84,8 @@ class Recording:
             raise EventError("It is empty.")
         if suffix in (".bin", ".bs2"):
             return legacy.open_nmnist(self.path)
-        openers = {
-            b"#!AER-DAT4": cameras.open_aedat4,
+        openers: dict[bytes, Callable[[Path], Source]] = {
+            b"#!AER-DAT4": lambda path: cameras.open_aedat4(path, self._tolerance),
             b"#!AER-DAT2": legacy.open_aedat2,
             b"Event Stream": cameras.open_event_stream,
             b"\x93NUMPY": matrices.open_npy,

@@ -75,7 +75,9 @@ class Order:
         self._tolerance, self._time, self._count = tolerance, 0, 0
 
     def held(self, times: np.ndarray) -> np.ndarray:
-        if len(times):
+        if len(times) and times[0] >= self._time and (times[1:] >= times[:-1]).all():
+            self._time, self._count = int(times[-1]), self._count + len(times)
+        elif len(times):
             latest = np.maximum(np.maximum.accumulate(times), self._time)
             if (late := latest - times > self._tolerance).any():
                 raise backwards(np.where(late, times, latest), self._time, self._count)

@@ -54,12 +54,24 @@ def _truths_as_numbers(line: str) -> str:
     return TRUTH.sub(lambda word: TRUTHS[word[0].lower()], line) if line.lstrip("\"' ")[:1].isdigit() else line
 
 
+def _without_remarks(lines: list[str]) -> list[str]:
+    """Blank what precedes the first row, unless it could name the columns."""
+
+    def is_remark(line: str) -> bool:
+        words = re.findall(r"[^\W_]+", line.lower())
+        is_short = len(words) < 4 and not line.lstrip()[:1].isdigit()
+        return is_short or (line.startswith(("#", "%")) and not {"x", "y"} <= set(words))
+
+    remarks = len(list(itertools.takewhile(is_remark, lines)))
+    return ["\n"] * remarks + lines[remarks:]
+
+
 class _Rows:
     """The first lines settle the separator, the meaning of the columns and the unit of time."""
 
     def __init__(self, path: Path, time_unit: str | None) -> None:
         self.path, sample = path, next(_blocks(path, SAMPLE_LINES), [])
-        layout = find_layout([_truths_as_numbers(line) for line in sample])
+        layout = find_layout([_truths_as_numbers(line) for line in _without_remarks(sample)])
         top = "".join(sample[: layout.lines_above] if layout else sample)
         stated = re.search(r"x@(\d{1,5})\W+y@(\d{1,5})|geometry:? ?(\d{1,5})[,x](\d{1,5})", top)
         self.size: Size | None = (int(stated[1] or stated[3]), int(stated[2] or stated[4])) if stated else None

@@ -27,6 +27,7 @@ from isocortex.events.kernels.addresses import packed, unpacked
 
 INPUT, OUTPUT, EPOCH, FOUND, STATUS_WORDS = range(5)
 LONG_AGO, NEGLIGIBLE, FINE_BITS, BATCH = -1e30, 1e-20, 8, 32
+FORGOTTEN = 80
 # A coincidence counts for 1 / (1 + STEEPNESS * gap / window), less what that is at the end of the window.
 STEEPNESS = 8.0
 
@@ -69,7 +70,7 @@ def _new_epoch(model: Matcher, time: int) -> None:
     passed, model.status[EPOCH] = time - model.status[EPOCH], time
     for at in range(0, model.fired_size, WIDTH):
         store(model.fired, at, load(model.fired, at) - passed)
-    decay = math.exp(-min(passed / model.memory, 30.0))
+    decay = math.exp(-passed / model.memory) if passed < FORGOTTEN * model.memory else 0.0
     for at in range(0, model.support_size, WIDTH):
         store(model.support, at, maximum(load(model.support, at) * decay - NEGLIGIBLE, 0.0))
 
@@ -145,16 +146,26 @@ class Listing(NamedTuple):
     is_split: int
     first_winners: Ints
     second_winners: Ints
+    # By row, column and camera: the time of the pixel's last winner, above 16 bits that hold its lane plus one.
+    width: int
+    claims: Longs
+    claim_length: int
 
 
 @RecordKernel
 def list_matches(count: int, unused: int, listing: Listing) -> None:
+    """A winner is inhibited if another has lately won on its partner's line of sight, as where one camera alone sees."""
     events, matches, found, seconds = longs_at(listing.status[INPUT]), longs_at(listing.status[OUTPUT]), 0, 0
     for at in range(count):
         x, y, p, camera = unpacked(events[2 * at + 1])
         is_second = camera & listing.is_split
         winner = listing.first_winners[at - seconds] * (1 - is_second) + listing.second_winners[seconds] * is_second
-        disparity = listing.least + winner
+        disparity, has_won, pixel = listing.least + winner, winner >= 0, y * listing.width + x
+        rival = listing.claims[2 * (pixel + has_won * disparity * (1 - 2 * camera)) + 1 - camera]
+        claim, before = events[2 * at] << 16 | winner + 1, listing.claims[2 * pixel + camera]
+        listing.claims[2 * pixel + camera] = before ^ (before ^ claim) & -int(has_won)
+        is_stale = (claim | 0xFFFF) - rival >> 16 > listing.claim_length
+        is_free = is_stale | (rival & 0xFFFF == 0) | (rival & 0xFFFF == winner + 1)
         matches[2 * found], matches[2 * found + 1] = events[2 * at], packed(x - camera * disparity, y, p, disparity)
-        found, seconds = found + (winner >= 0), seconds + is_second
+        found, seconds = found + (has_won & is_free), seconds + is_second
     listing.status[FOUND] = found
