@@ -103,7 +103,7 @@ def stages():
 
 
 def in_sinabs(model, batch, is_stock):
-    """Its IAF layers. Unless `is_stock`, functions for their spikes and reset add our signs, leak and refractory period."""
+    """Its IAF layers. Unless `is_stock`, our own spike and reset functions add signs, leak and refractory period."""
     import sinabs.layers
     import torch
 
@@ -122,7 +122,7 @@ def in_sinabs(model, batch, is_stock):
 
             @staticmethod
             def apply(state, *_, most=most):
-                return state.trunc().clamp(-most * model.signed if model.signed else 0, most)
+                return state.trunc().clamp(-most if model.signed else 0, most)
 
         def reset(spikes, state, _, drain=drain):
             rest = (state["v_mem"] - spikes).clamp(-1 if model.signed else None, 1)
@@ -135,7 +135,7 @@ def in_sinabs(model, batch, is_stock):
 
 
 def run_sinabs(model, recordings, batch, is_stock):
-    """The seconds that it takes, with frames made beforehand and recordings of like length together; and its answers."""
+    """Its seconds, with frames made beforehand and recordings of like length together; and its answers."""
     import sinabs
     import torch
 
@@ -143,10 +143,15 @@ def run_sinabs(model, recordings, batch, is_stock):
     taken, answers, networks = 0.0, np.zeros(len(recordings), int), {}
     for group in np.array_split(order, -(-len(order) // batch)):
         frames = np.zeros(
-            (len(group), np.ptp(recordings[group[-1]]["t"]) // STEP + 1, 1, *model.size[::-1]), np.float32
+            (len(group), np.ptp(recordings[group[-1]]["t"]) // STEP + 1, 1 + model.polarities, *model.size[::-1]),
+            np.float32,
         )
         for own, events in zip(frames, (recordings[at] for at in group), strict=True):
-            np.add.at(own, ((events["t"] - events["t"][0]) // STEP, 0, events["y"], events["x"]), 1)
+            np.add.at(
+                own,
+                ((events["t"] - events["t"][0]) // STEP, events["p"] * model.polarities, events["y"], events["x"]),
+                1,
+            )
         if len(group) not in networks:
             networks[len(group)] = in_sinabs(model, len(group), is_stock)
         network, start = networks[len(group)], time.perf_counter()
@@ -177,7 +182,7 @@ def convnet():
             taken, answers = min(run_sinabs(model, recordings, batch, is_stock) for _ in range(1 if batch == 1 else 3))
             neurons, right = "stock" if is_stock else "our", np.mean(np.array(answers) == labels)
             print(
-                f"  sinabs, {neurons} neurons, batches of {batch}, {threads} threads: {1e3 * taken:.0f} ms, {right:.1%}",
+                f"  sinabs, {neurons} neurons, batch {batch}, {threads} threads: {1e3 * taken:.0f} ms, {right:.1%}",
                 flush=True,
             )
 

@@ -12,7 +12,7 @@ from isocortex.events.convnet import running_votes
 from isocortex.files.atomic import replacing
 
 MOST_FRAMES, FEWEST_FRAMES, FRAME_MILLISECONDS, ROWS_PER_FRAME = 100, 10, 80, 300
-SIDE, FOOTER = 512, 40
+SIDE, MOST_DOTS, FOOTER = 512, 320, 40
 # The palette: paper, ink, then the colours of values.
 PAPER, INK, FIRST, COLOURS = 0, 1, 2, 240
 Span = tuple[int, int]
@@ -36,7 +36,7 @@ def _frames(
 ) -> Iterator[tuple[Image.Image, int]]:
     """Each frame with its end time. `count` rows are expected, and each paints a square of `dot` pixels."""
     frames, length = min(max(count // ROWS_PER_FRAME, FEWEST_FRAMES), MOST_FRAMES), span[1] - span[0] + 1
-    dot = max(dot, -(-max(size) // SIDE))
+    dot = max(dot, -(-max(size) // MOST_DOTS))
     canvas = np.full((frames, -(-size[1] // dot), -(-size[0] // dot)), PAPER, np.uint8)
     for rows in chunks:
         frame = ((rows["t"] - span[0]) * (frames / length)).astype(int).clip(0, frames - 1)
@@ -82,7 +82,7 @@ def animate_disparity(
     def shades(rows: np.ndarray) -> np.ndarray:
         return FIRST + ((rows["disparity"].astype(float) - light) / (dark - light or 1)).clip(0, 1) * (COLOURS - 1)
 
-    scale = Image.fromarray(np.tile(np.arange(FIRST, FIRST + COLOURS, 2, np.uint8), (12, 1)))
+    scale = Image.fromarray(np.tile(np.arange(FIRST, FIRST + COLOURS, 2, dtype=np.uint8), (12, 1)))
     images = [image for image, _ in _frames(as_stream(matches), size, span, count, shades)]
     for image in images:
         image.paste(scale, (image.width - 160, image.height - 26))

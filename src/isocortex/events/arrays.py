@@ -69,10 +69,9 @@ class Gate:
 
     def __init__(self, size: Size, channels: int = MOST_SIDE) -> None:
         self.size, self.channels, self.count, self.time = size, channels, 0, 0
-        self._status: Any = np.zeros(3, np.int64)
-        self._find = Call(
-            faults.find_fault, faults.Limits(self._status, packed(size[0] - 1, size[1] - 1, 1, channels - 1))
-        )
+        status: Any = np.zeros(3, np.int64)
+        self._status = status
+        self._find = Call(faults.find_fault, faults.Limits(status, packed(size[0] - 1, size[1] - 1, 1, channels - 1)))
 
     def admit(self, array: Any) -> np.ndarray:
         """A refused array leaves the gate as it was."""
@@ -138,7 +137,7 @@ def rechunked(chunks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
 
 
 def merged(sources: Sequence[Any]) -> Iterator[np.ndarray]:
-    """One stream in order of time, in which `c` is the number of the source. At equal times, lower numbers are first."""
+    """One stream in order of time, with the number of the source in `c`. At equal times, lower numbers are first."""
     streams = {number: _labelled(source, number) for number, source in enumerate(sources)}
     held = [np.empty(0, EVENT)] * len(sources)
     while True:

@@ -53,8 +53,9 @@ class Decision(NamedTuple):
 
 
 class ConvNet:
-    """The last layer has one neuron for each label. Polarity is ignored, so motion in any direction looks alike.
+    """The last layer has one neuron for each label.
 
+    A first kernel with two channels takes OFF and ON events apart. With one, it ignores polarity.
     `neurons` and `synapses` hold each layer's stages of `network`, whose parameters can be changed between runs.
     """
 
@@ -64,7 +65,8 @@ class ConvNet:
         self.network, self.labels, self.signed, self.reset = Network(size), list(map(str, labels)), signed, reset
         self.size, self._layers = self.network.input.shape[:2], list(layers)
         self.neurons, self.synapses = list[Neurons](), list[Any]()
-        stage = self.network.input
+        self.polarities = bool(layers) and np.shape(layers[0].kernel)[2:3] == (2,)
+        stage = self.network.rectify(self.network.input, split=True) if self.polarities else self.network.input
         for layer in layers:
             parameters = _parameters(layer)
             stage = self.network.convolve(stage, layer.kernel, layer.stride, signed=signed, reset=reset, **parameters)

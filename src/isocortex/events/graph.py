@@ -44,10 +44,11 @@ class Graph:
             "memory": np.zeros(memory, np.int64),
             **{name: aligned(neurons, np.float32) for name in NEURON_ARRAYS},
         }
-        counts = {"line_count": len(lines), "burst": burst, "neuron_count": neurons, "log_room": FIRST_ROOM}
+        counts: Any = {"line_count": len(lines), "burst": burst, "neuron_count": neurons, "log_room": FIRST_ROOM}
         self._call = Call(k.carry_events, k.Graph(lines=lines, queue_room=FIRST_ROOM + burst, **counts, **arrays))
         self.reset()
-        for part in (*stages, *links):
+        parts: list[Stage | Link] = [*stages, *links]
+        for part in parts:
             self.update(part)
 
     def _lay_out_stages(self, links: list[Link]) -> tuple[int, int]:

@@ -208,7 +208,7 @@ class Receiver:
                 self._obey(found)
             else:
                 keys.append(found.keys)
-                stamps.append(found.payloads if found.is_timed else np.full(len(found.keys), arrival))
+                stamps.append(np.full(len(found.keys), found.payloads if found.is_timed else arrival))
                 timed.append(found.is_timed)
                 self.counts.packets += 1
         return self._ordered(np.concatenate(keys), np.concatenate(stamps), np.repeat(timed, list(map(len, keys))))

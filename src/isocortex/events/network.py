@@ -149,7 +149,7 @@ class Network:
         return synapses
 
     def feed_back(self, upper: Neurons, lower: Neurons, gain: float, delay: int = 1) -> Synapses:
-        """Top-down feedback through the present kernel from `lower` to `upper`, times `gain`, and any pooling between."""
+        """Top-down feedback through the present kernel from `lower` to `upper`, and any pooling between."""
         for forward in self.links:
             if (
                 isinstance(forward, Synapses)

@@ -61,7 +61,9 @@ class Stereo(Processor):
         status: Any = np.zeros(kernel.STATUS_WORDS, np.int64)
         first, second = self._calls[0].record.winners, self._calls[-1].record.winners
         claims = self.size[0], aligned(2 * self.size[0] * self.size[1], np.int64), MEMORIES_PER_CLAIM * self._memory
-        self._listing = Call(kernel.list_matches, kernel.Listing(status, least, len(shares) - 1, first, second, *claims))
+        self._listing = Call(
+            kernel.list_matches, kernel.Listing(status, least, len(shares) - 1, first, second, *claims)
+        )
 
     def _matcher(self, first_camera: int, last_camera: int) -> kernel.Matcher:
         (least, most), (width, height), spacing = self.disparities, self.size, self._spacing
@@ -88,9 +90,9 @@ class Stereo(Processor):
             "best": aligned((kernel.BATCH + 1) * WIDTH, np.float32),
             "winners": np.zeros(STEP + 1, np.int32),
         }
-        sizes = {"lanes": lanes, "fired_size": len(arrays["fired"]), "support_size": len(arrays["support"])}
+        sizes: Any = {"lanes": lanes, "fired_size": len(arrays["fired"]), "support_size": len(arrays["support"])}
         times: Any = {"softness": softness, "epoch_length": epoch, "memory": self._memory}
-        cameras = {"first_camera": first_camera, "last_camera": last_camera}
+        cameras: Any = {"first_camera": first_camera, "last_camera": last_camera}
         return kernel.Matcher(
             width=width, least=least, threshold=self._threshold, **cameras, **sizes, **times, **arrays
         )

@@ -22,7 +22,7 @@ class Scene(NamedTuple):
 
 
 class Flaws(NamedTuple):
-    """The deviation of pixels' contrasts, as a share; of times, in microseconds; and false events per pixel and second."""
+    """The relative deviation of contrasts; that of times, in microseconds; and false events per pixel and second."""
 
     mismatch: float = 0.05
     jitter: float = 100.0

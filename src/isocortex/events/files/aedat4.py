@@ -1,8 +1,6 @@
 """Check an AEDAT 4 file before faery reads it: faery hides time that runs backwards, and dies of a damaged header."""
 
-import contextlib
 import struct
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
@@ -11,9 +9,10 @@ import numpy as np
 
 from isocortex.errors import EventError
 from isocortex.events.extra import optional
-from isocortex.events.files.source import LONGEST_HEADER, Order
+from isocortex.events.files.source import LONGEST_HEADER, Order, damage_of
 
 MAGIC = b"#!AER-DAT4.0\r\n"
+DAMAGE = struct.error, IndexError, ValueError, expat.ExpatError
 CODECS = None, "lz4", "lz4", "zstd", "zstd"
 # FlatBuffers' structs of an event, and the head of a packet.
 RECORD, PACKET = np.dtype([("t", "<i8"), ("rest", "V8")]), struct.Struct("<iI")
@@ -23,16 +22,6 @@ class Header(NamedTuple):
     codec: str | None
     start: int
     end: int
-
-
-@contextlib.contextmanager
-def _plain_errors(*more: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except EventError:
-        raise
-    except (struct.error, IndexError, ValueError, expat.ExpatError, *more) as error:
-        raise EventError(f"It is truncated or damaged ({error}).") from error
 
 
 def _number(kind: str, buffer: memoryview, place: int) -> int:
@@ -59,11 +48,13 @@ def _vector(buffer: memoryview, number: int, item_size: int) -> memoryview:
 
 
 def audit_header(path: Path) -> Header:
-    with path.open("rb") as file, _plain_errors():
+    with path.open("rb") as file, damage_of(DAMAGE):
         length, size = _number("I", memoryview(file.read(len(MAGIC) + 4)), len(MAGIC)), path.stat().st_size
         buffer = memoryview(file.read(min(length, LONGEST_HEADER)))
         expat.ParserCreate().Parse(str(_vector(buffer, 2, 1), "utf-8"), True)
-        codec, end = (_number(kind, buffer, at) if at else 0 for kind, at in (("I", _field(buffer, 0)), ("q", _field(buffer, 1))))
+        codec, end = (
+            _number(kind, buffer, at) if at else 0 for kind, at in (("I", _field(buffer, 0)), ("q", _field(buffer, 1)))
+        )
         if len(buffer) != length or end > size:
             raise EventError("It is truncated: its header announces more than it holds.")
         # A recording that was never closed has no table at its end.
@@ -72,7 +63,7 @@ def audit_header(path: Path) -> Header:
 
 def audit_packets(path: Path, header: Header, track: int, tolerance: int) -> None:
     cramjam, order = optional("cramjam"), Order(tolerance)
-    with path.open("rb") as file, _plain_errors(cramjam.DecompressionError):
+    with path.open("rb") as file, damage_of((*DAMAGE, cramjam.DecompressionError)):
         place = header.start
         while file.seek(place) < header.end:
             own, length = PACKET.unpack(file.read(PACKET.size))
@@ -80,5 +71,7 @@ def audit_packets(path: Path, header: Header, track: int, tolerance: int) -> Non
             if place > header.end:
                 raise EventError("It is truncated: it ends in the middle of a packet.")
             if own == track:
-                packet = getattr(cramjam, header.codec).decompress(file.read(length)) if header.codec else file.read(length)
+                packet = (
+                    getattr(cramjam, header.codec).decompress(file.read(length)) if header.codec else file.read(length)
+                )
                 order.held(np.frombuffer(_vector(memoryview(packet)[4:], 0, RECORD.itemsize), RECORD)["t"])

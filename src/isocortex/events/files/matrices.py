@@ -1,6 +1,5 @@
 """Events saved from NumPy and MATLAB."""
 
-import contextlib
 import functools
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ import numpy as np
 
 from isocortex.errors import EventError
 from isocortex.events.arrays import CHUNK, as_events, make_events
-from isocortex.events.files.source import Source
+from isocortex.events.files.source import Source, damage_of
 from isocortex.files.archive import DAMAGE
 from isocortex.memory import require_memory
 
@@ -27,19 +26,9 @@ def write_npy(file: BinaryIO, chunks: Iterable[np.ndarray], dtype: np.dtype) -> 
     return count
 
 
-@contextlib.contextmanager
-def _plain_errors(*more: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except EventError:
-        raise
-    except (*DAMAGE, *more) as error:
-        raise EventError(f"It is truncated or damaged ({error}).") from error
-
-
 def rows_of(opened: Callable[[], IO[bytes]]) -> Iterator[np.ndarray]:
     """The rows of a .npy file, some at a time."""
-    with _plain_errors(), opened() as file:
+    with damage_of(DAMAGE), opened() as file:
         is_first_version = np.lib.format.read_magic(file) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
         shape, by_column, dtype = read_header(file)
@@ -68,11 +57,11 @@ def open_npy(path: Path) -> Source:
 
 def open_npz(path: Path) -> Source:
     """One array of events; or two, named left and right; or the columns t, x, y and p."""
-    with _plain_errors(), zipfile.ZipFile(path) as archive:
+    with damage_of(DAMAGE), zipfile.ZipFile(path) as archive:
         sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.infolist()}
     if set("txyp") <= set(sizes):
         require_memory(4 * sum(sizes.values()), f"Reading {path}")
-        with _plain_errors(), np.load(path) as columns:
+        with damage_of(DAMAGE), np.load(path) as columns:
             events = make_events(*(columns[name] for name in "txyp"))
         return Source("NumPy", None, lambda _: iter([events.copy()]))
     names = ["left", "right"] if {"left", "right"} <= set(sizes) else list(sizes)
@@ -91,11 +80,11 @@ def open_matlab(path: Path) -> Source:
     from scipy.io import loadmat
     from scipy.io.matlab import MatReadError
 
-    with _plain_errors(MatReadError, IndexError, ArithmeticError, NameError):
+    with damage_of((*DAMAGE, MatReadError, IndexError, ArithmeticError, NameError)):
         struct: Any = loadmat(path, simplify_cells=True, variable_names=["TD"]).get("TD")
     if not (isinstance(struct, dict) and {"ts", "x", "y", "p"} <= set(struct)):
         raise EventError("It must hold a struct TD with the fields ts, x, y and p.")
-    with _plain_errors():
+    with damage_of(DAMAGE):
         t, x, y, p = (np.asarray(struct[name], float) for name in ("ts", "x", "y", "p"))
     events = make_events(t, x - 1, y - 1, p - 1 if p.max(initial=0) == 2 else p)
     return Source("MATLAB", None, lambda _: iter([events.copy()]))

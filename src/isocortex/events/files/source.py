@@ -1,12 +1,13 @@
 """What the readers of all formats share."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from isocortex.errors import EventError
+from isocortex.errors import EventError, IsocortexError
 from isocortex.events.arrays import CHUNK, Size, backwards
 
 LONGEST_HEADER = 64 << 20
@@ -19,6 +20,17 @@ class Source(NamedTuple):
     size: Size | None
     chunks: Callable[[int], Iterator[np.ndarray]]
     cameras: int = 1
+
+
+@contextlib.contextmanager
+def damage_of(kinds: tuple[type[Exception], ...]) -> Iterator[None]:
+    """Errors of these kinds mean a damaged file."""
+    try:
+        yield
+    except IsocortexError:
+        raise
+    except kinds as error:
+        raise EventError(f"It is truncated or damaged ({error}).") from error
 
 
 def header_of(path: Path, mark: bytes) -> tuple[str, int]:

@@ -1,6 +1,7 @@
 """Events as rows of text: CSV, or columns between spaces, tabs or semicolons, perhaps gzipped."""
 
 import csv
+import functools
 import gzip
 import itertools
 import re
@@ -13,7 +14,7 @@ import numpy as np
 
 from isocortex.errors import EventError
 from isocortex.events.arrays import CHUNK, LATEST, Size, make_events
-from isocortex.events.files.source import Source
+from isocortex.events.files.source import Source, damage_of
 from isocortex.files.cells import kind_of, read_number
 from isocortex.files.layout import find_layout, is_comment, row_reader
 from isocortex.files.lines import LONGEST_LINE
@@ -38,16 +39,15 @@ TRUTH = re.compile(rf"\b({'|'.join(TRUTHS)})\b", re.IGNORECASE)
 
 
 def _blocks(path: Path, lines: int) -> Iterator[list[str]]:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(
-            path, "rt", encoding="utf-8-sig", errors="replace"
-        ) as file:
-            while block := list(itertools.islice(iter(lambda: file.readline(LONGEST_LINE), ""), lines)):
-                if "\0" in block[0]:
-                    raise EventError("It is in no known format, and not UTF-8 text. Save a workbook as CSV UTF-8.")
-                yield block
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise EventError(f"It is truncated or damaged ({error}).") from error
+    opened = gzip.open if path.suffix.lower() == ".gz" else open
+    with (
+        damage_of((EOFError, zlib.error, gzip.BadGzipFile)),
+        opened(path, "rt", encoding="utf-8-sig", errors="replace") as file,
+    ):
+        while block := list(itertools.islice(iter(functools.partial(file.readline, LONGEST_LINE), ""), lines)):
+            if "\0" in block[0]:
+                raise EventError("It is in no known format, and not UTF-8 text. Save a workbook as CSV UTF-8.")
+            yield block
 
 
 def _truths_as_numbers(line: str) -> str:
@@ -113,7 +113,7 @@ class _Rows:
 
     def _usual_order(self, rows: np.ndarray) -> list[int]:
         """With no header: t, x, y, p and perhaps the camera; or x, y, p, t, as Prophesee's tools write."""
-        polarities = np.isin(rows, (-1, 0, 1)).all(axis=0).tolist()
+        polarities = [bool(np.isin(column, (-1, 0, 1)).all()) for column in rows.T]
         if len(polarities) in (4, 5) and all(polarities[3:]):
             return list(range(len(polarities)))
         if len(polarities) == 4 and polarities[2]:

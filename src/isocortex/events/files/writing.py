@@ -65,7 +65,7 @@ def write(path: str | os.PathLike[str], source: Any, size: Size | None = None, e
 
 
 def _storable(chunks: Iterator[np.ndarray], suffix: str) -> Iterator[np.ndarray]:
-    time = None
+    time: Any = None
     for events in chunks:
         if suffix != ".npy" and events["c"].any():
             raise EventError("The events have several channels or cameras, which only .npy can hold.")

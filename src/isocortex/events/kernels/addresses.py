@@ -15,7 +15,7 @@ def unpacked(address: int) -> tuple[int, int, int, int]:
 
 
 @inlined
-def packed(x: int, y: int, p: int, c: int) -> int:
+def packed(x: Any, y: Any, p: Any, c: Any) -> Any:
     return x | y << 16 | p << 32 | c << 48
 
 

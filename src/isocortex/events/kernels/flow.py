@@ -45,7 +45,7 @@ class Detectors(NamedTuple):
 
 @inlined
 def _travel(own: Doubles, step: int, now: float, longest: float) -> tuple[float, int]:
-    """Along one axis: the count of the counter that this cell stops, signed, and the step to the cell that started it."""
+    """Along one axis: the signed count of the counter that this cell stops, and the step to its start cell."""
     before, after = now - own[-step], now - own[step]
     count = min(before, after)
     if count >= longest:

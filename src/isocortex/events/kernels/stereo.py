@@ -154,7 +154,7 @@ class Listing(NamedTuple):
 
 @RecordKernel
 def list_matches(count: int, unused: int, listing: Listing) -> None:
-    """A winner is inhibited if another has lately won on its partner's line of sight, as where one camera alone sees."""
+    """A winner is inhibited if another has lately won on its partner's line of sight."""
     events, matches, found, seconds = longs_at(listing.status[INPUT]), longs_at(listing.status[OUTPUT]), 0, 0
     for at in range(count):
         x, y, p, camera = unpacked(events[2 * at + 1])

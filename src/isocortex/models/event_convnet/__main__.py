@@ -7,10 +7,11 @@ import numpy as np
 from isocortex.events import ConvNet
 from isocortex.files.datasets import load_mnist
 from isocortex.models.event_convnet import CARDS, DIGITS, search, train
-from isocortex.models.event_convnet.datasets import TRAINED_RECORDINGS, filmed_digits, load_cards, load_digits
+from isocortex.models.event_convnet.datasets import TRAINED_RECORDINGS, load_cards, load_digits
+from isocortex.models.event_convnet.imitation import Imitator
 
-# The real recordings are of MNIST's first thousand training images, so those are not filmed.
-REPEATS, FILMED = 6, slice(1000, 31_000)
+# The real recordings are of MNIST's first thousand training images, so those are not imitated.
+REPEATS, IMITATED = 4, slice(1000, 31_000)
 
 
 def cards() -> ConvNet:
@@ -21,8 +22,10 @@ def cards() -> ConvNet:
 
 def digits() -> ConvNet:
     real, (images, labels) = load_digits()[0].take(np.arange(TRAINED_RECORDINGS)), load_mnist("train")
-    filmed = filmed_digits(images[FILMED], np.random.default_rng(0))
-    return train(real.recordings * REPEATS + filmed, real.labels * REPEATS + labels[FILMED].tolist(), DIGITS)
+    imitated = Imitator(images[:TRAINED_RECORDINGS], real.recordings).recordings(
+        images[IMITATED], np.random.default_rng(0)
+    )
+    return train(real.recordings * REPEATS + imitated, real.labels * REPEATS + labels[IMITATED].tolist(), DIGITS)
 
 
 if __name__ == "__main__":

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-import isocortex.pynn as sim
+from isocortex import pynn
 from isocortex.checks import number
 from isocortex.errors import OptionError
 from isocortex.events import ConvNet, Decision, as_events, in_order, joined, make_events, spike_times
 from isocortex.events.convnet import PARAMETERS, decide
 from isocortex.events.stages import LARGEST
 
+sim: Any = pynn
 # After a recording, so many steps for each layer let its last spikes through.
 STEPS_PER_LAYER = 2
 
 
 def signed_neuron(cell: Any, dt: float) -> bool:
-    """A PyNN spike has no sign, so each neuron is two cells with the same state. Each reports the crossings of its `sign`."""
+    """A PyNN spike has no sign, so a neuron is two cells with one state. Each reports the crossings of its `sign`."""
     drain = cell.leak * dt
     cell.v = max(cell.v - min(max(cell.v, -drain), drain) + cell.excitatory + cell.inhibitory, cell.floor)
     cell.wait -= dt
@@ -81,7 +82,7 @@ def classify_clocked(
         events["t"] += int(np.ceil(ends[-1] * step)) - first
         ends.append(max(int(events["t"].max(initial=0) / step), ends[-1]) + STEPS_PER_LAYER * len(model.neurons) + 2)
     sim.setup(timestep=timestep, min_delay=timestep, threads=threads)
-    trains = spike_times(joined(recordings), model.size, polarities=False, start=0, slowdown=slowdown)
+    trains = spike_times(joined(recordings), model.size, polarities=model.polarities, start=0, slowdown=slowdown)
     populations = _built(model, sim.Population(len(trains), sim.SpikeSourceArray(spike_times=trains)), slowdown)
     populations[-1].record("spikes")
     for end in ends[1:]:

@@ -43,7 +43,7 @@ class _Firing:
 class FrameNetwork:
     def __init__(self, design: Design, classes: int, rng: np.random.Generator) -> None:
         self.design, self.forms = design, (*design.hidden, Form(classes, spikes=design.votes))
-        (width, height), channels, shapes = design.size, 1, []
+        (width, height), channels, shapes = design.size, 1 + design.polarities, []
         for form in self.forms:
             shapes.append((form.side or height, form.side or width, channels, form.maps))
             if (form.side or 1) > min(width, height):
@@ -58,7 +58,7 @@ class FrameNetwork:
             layer.weights -= layer.weights.mean(axis=(0, 1, 2))
 
     def gradients(self, frames: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-        """Of the mean cross-entropy, plus a cost on each hidden layer's mean activity. Frames are by slice, then sample."""
+        """Of the mean cross-entropy, plus a cost on hidden activity. Frames are by slice, then sample."""
         activity, passes = frames.reshape(-1, *frames.shape[2:]), []
         for layer, form in zip(self.layers, self.forms, strict=True):
             rows = patches_of(activity, layer)

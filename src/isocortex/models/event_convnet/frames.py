@@ -15,16 +15,22 @@ class Frames:
         self._recordings, self._design = recordings, design
 
     def draw(self, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(slices, chosen, height, width, 1) counts of events."""
+        """(slices, chosen, height, width, channels) counts of events."""
         parts, counts = zip(*(self._window(self._recordings[at], *rng.random(2)) for at in chosen), strict=True)
         lengths, (width, height), slices = [len(part) for part in parts], self._design.size, self._design.slices
-        x, y = self._distorted(joined(parts), lengths, rng)
+        events, channels = joined(parts), 1 + self._design.polarities
+        x, y = self._distorted(events, lengths, rng)
         pixels = (np.repeat(np.arange(len(parts) * slices), np.concatenate(counts)) * (height + 2) + y) * (
             width + 2
         ) + x
-        bordered = np.bincount(pixels, minlength=slices * len(parts) * (height + 2) * (width + 2))
+        bordered = np.bincount(
+            pixels * channels + events["p"] % channels,
+            minlength=channels * slices * len(parts) * (height + 2) * (width + 2),
+        )
         return (
-            bordered.reshape(-1, slices, height + 2, width + 2, 1).swapaxes(0, 1)[:, :, 1:-1, 1:-1].astype(np.float32)
+            bordered.reshape(-1, slices, height + 2, width + 2, channels)
+            .swapaxes(0, 1)[:, :, 1:-1, 1:-1]
+            .astype(np.float32)
         )
 
     def _window(self, events: np.ndarray, place: float, length: float) -> tuple[np.ndarray, np.ndarray]:

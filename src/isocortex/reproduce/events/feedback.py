@@ -73,8 +73,8 @@ def feedback(study: Study) -> Finding:
 
     (before, right_before), (after, right_after) = (each[0] for each in totals("Lateral")), totals("chosen")
     note = (
-        f"From {before:,.0f} to {after:,.0f} events a recording, and from {right_before:.1%} to {right_after:.1%} correct. "
-        f"Events (and share correct) along each curve. {'. '.join(map(course, CURVES))}."
+        f"From {before:,.0f} to {after:,.0f} events, and from {right_before:.1%} to {right_after:.1%} right. "
+        f"Events per recording (and share right) along each curve. {'. '.join(map(course, CURVES))}."
     )
     pairs = [(trial["chosen"][2], trial["Lateral"][0][2]) for trial in done]
     saved = resampled(lambda rows: 1 - rows[:, 0].sum() / rows[:, 1].sum(), pairs)

@@ -1,6 +1,7 @@
 """Recognising card suits and digits."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -36,8 +37,9 @@ def _described(found: Trial, kind: str) -> tuple[Callable[[Figure], None], str]:
     )
 
     def draw(figure: Figure) -> None:
-        left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
-        accuracy_by(kind, zip(found["labels"], found["right"], strict=True))(left)  # type: ignore[arg-type]
+        parts: Any = figure.subfigures(1, 2, width_ratios=(3, 2))
+        left, right = parts
+        accuracy_by(kind, zip(found["labels"], found["right"], strict=True))(left)
         left.axes[0].tick_params(labelsize=7)
         axes = right.subplots()
         axes.hist(latencies, 25, color=OURS)

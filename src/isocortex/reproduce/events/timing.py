@@ -14,7 +14,7 @@ MOST_SPEED_ERROR, MOST_ANGLE_ERROR, DISPARITIES = 0.1, 15, (-63, 63)
 
 
 def flow(study: Study) -> Finding:
-    """Bars at 50 to 3,000 pixels a second in any direction, and fans, through a camera with mismatch, jitter and noise."""
+    """Bars at 50 to 3,000 pixels a second, and fans, through a camera with mismatch, jitter and noise."""
 
     def run(number: int, rng: np.random.Generator) -> Trial:
         if number % 3 == 2:
@@ -51,7 +51,7 @@ def flow(study: Study) -> Finding:
         for name, own in (("Bars", errors[~is_fan]), ("Rotation", errors[is_fan]))
         if len(own)
     )
-    ours = proportion((errors <= [MOST_SPEED_ERROR, MOST_ANGLE_ERROR]).all(axis=1))
+    ours = proportion(speed <= MOST_SPEED_ERROR and angle <= MOST_ANGLE_ERROR for speed, angle in errors)
     return Finding("scenes within 10% and 15°", None, 1.0, ours, draw, note)
 
 
@@ -116,7 +116,7 @@ def stereo(study: Study) -> Finding:
         right.set(title="Dots at 2 and 10")
 
     notes = [
-        f"{name}: {(found['disparity'] == scenes[name].truth(found)).sum()} of {len(scenes[name].events) // 2} steps right."
+        f"{name}: {(found['disparity'] == scenes[name].truth(found)).sum()} of {len(scenes[name].events) // 2} right."
         for name, found in bars.items()
     ]
     notes.append(
