@@ -6,7 +6,9 @@ of several runs, and includes the checking of events and the making of the resul
 
 import statistics
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -60,10 +62,12 @@ def flow():
     street = sample("evt3_sample.raw")
     events = street.read()
     report("Flow, street", events, seconds(lambda model: model.run(events), lambda: ev.Flow(street.size), 9))
-    taken = seconds(
-        lambda model: sum(len(model.run(part)) for part in sample(street.path.name)), lambda: ev.Flow(street.size), 9
-    )
+    taken = seconds(lambda model: model.run(sample(street.path.name)), lambda: ev.Flow(street.size), 9)
     report("Flow, street, decoded from its file", events, taken)
+    with tempfile.TemporaryDirectory() as folder:
+        ev.write(path := Path(folder, "street.raw"), long := looped(events, 10**7), street.size)
+        taken = seconds(lambda model: model.run(ev.Recording(path)), lambda: ev.Flow(street.size), 3)
+        report("Flow, street, looped, decoded from an EVT3 file", long, taken)
     pipe, fan = ev.Recording(event_data("motion", "pipe.mat")), stimuli.rotation()
     for name, size, events in (
         ("street", street.size, street.read()),

@@ -150,6 +150,13 @@ def test_aedat4_compressions_and_time_running_backwards(tmp_path, compression):
             ev.read(saved(path, path.read_bytes().replace(b"\x56\x34\x12", b"\x05\0\0")))
 
 
+def test_atis_exposures_are_left_out(tmp_path):
+    events = ev.read(
+        saved(tmp_path / "a.es", b"Event Stream\2\0\0\2\x09\0\5\0" + bytes([22, 3, 0, 1, 0, 5, 4, 0, 2, 0, 0xFD]))
+    )
+    assert events.tolist() == [(5, 3, 3, 1, 0)]
+
+
 def test_davis_frames_and_nmnist_overflows_are_not_events(tmp_path):
     body = struct.pack(">6I", 259 << 22 | 345 << 12 | 1 << 11, 5, 1 << 31 | 77, 3, 1 << 10, 9)
     recording = ev.Recording(saved(tmp_path / "a.aedat", b"#!AER-DAT2.0\r\n# AEChip: a.b.Davis346red\r\n" + body))

@@ -123,8 +123,9 @@ def test_ganglion_cells_equal_fine_steps(noise, pieces, tau):
             expected.append(time := ready + over[0])
             voltage[time:] -= voltage[time] * np.exp(-(times[time:] - time) / tau)
             ready = time + 150
-        assert spikes["t"][(spikes["x"] == x) & (spikes["y"] == y)].tolist() == expected
-        assert model.voltages()[y, x] == pytest.approx(voltage[-1], abs=1e-4)
+        # A current as slow as the membrane is made a ten-thousandth slower.
+        assert spikes["t"][(spikes["x"] == x) & (spikes["y"] == y)] == pytest.approx(expected, abs=int(tau == 500))
+        assert model.voltages()[y, x] == pytest.approx(voltage[-1], abs=1e-2 if tau == 500 else 1e-5)
     assert np.array_equal(ev.Ganglion((5, 4), currents, 2, tau, 150).run(pieces(events), until=span), spikes)
 
 

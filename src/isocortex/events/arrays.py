@@ -122,15 +122,16 @@ def as_stream(source: Any) -> Iterable[np.ndarray]:
     return [source] if isinstance(source, np.ndarray) else source
 
 
-def rechunked(chunks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    """The same events in arrays of `size`, and then the rest."""
+def rechunked(chunks: Iterable[np.ndarray], size: int | None) -> Iterator[np.ndarray]:
+    """The same events in arrays of `size`, and then the rest. With None, only small arrays are joined."""
     held, count = [], 0
     for chunk in chunks:
         held.append(chunk)
         count += len(chunk)
-        if count >= size:
-            events, count = joined(held) if len(held) > 1 else chunk, count % size
-            yield from (events[start : start + size] for start in range(0, len(events) - count, size))
+        if count >= (size or CHUNK // 2):
+            step = size or count
+            events, count = joined(held) if len(held) > 1 else chunk, count % step
+            yield from (events[start : start + step] for start in range(0, len(events) - count, step))
             held = [events[len(events) - count :]] if count else []
     if count:
         yield joined(held)

@@ -17,7 +17,7 @@ from isocortex.events.network import Network
 from isocortex.memory import require_memory
 
 # A current whose time constant is nearer than this share to the membrane's is moved so far off, to avoid 0 / 0.
-LEAST_DIFFERENCE = 1e-5
+LEAST_DIFFERENCE = 1e-4
 DEVIATIONS, SETTLING = 2.5, 20
 
 

@@ -17,10 +17,11 @@ class Processor:
 
     def run(self, events: Any) -> np.ndarray:
         """The results for one array of events, or for a stream of them. The next call goes on from there."""
-        found = [self._results(self._gate.admit(chunk)) for chunk in as_stream(events)]
+        found = list(map(self._results, as_stream(events)))
         return found[0] if len(found) == 1 else joined(found, self.dtype)
 
     def _results(self, events: np.ndarray) -> np.ndarray:
+        events = self._gate.admit(events)
         # Pages that no result reaches are never touched.
         results, count = np.empty(len(events), self.dtype), 0
         for start in range(0, len(events), STEP):

@@ -5,15 +5,16 @@ import struct
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from isocortex.engine.cpu.calls import Call
 from isocortex.errors import EventError
+from isocortex.events.arrays import CHUNK
 from isocortex.events.files.source import Counter, Order, records
+from isocortex.events.kernels import clocks
 
-TIME_HIGH, TIME_LOW, TWELVE_BITS = 0x8, 0x6, 0xFFF
-# Prophesee's sensors themselves step back by a few microseconds.
-SENSOR_JITTER = 64
 EVENT_STREAM_HEADER, EVENT_STREAM_FILLERS = 20, bytes(range(0xFC, 0x100))
 
 
@@ -23,59 +24,47 @@ def audit_dat(path: Path, start: int, tolerance: int) -> None:
         order.held(counter.unwrapped(block["t"]))
 
 
-def _refuse_falls(times: np.ndarray, falls: np.ndarray) -> None:
-    if falls.any():
-        at = int(np.argmax(falls))
-        raise EventError(f"Time runs backwards, from {times[at]:,} to {times[at + 1]:,} µs on the file's clock.")
+def _fall(before: int, after: int) -> EventError:
+    return EventError(f"Time runs backwards, from {before:,} to {after:,} µs on the file's clock.")
 
 
-def audit_evt2(path: Path, start: int) -> bool:
+def audit_evt2(path: Path, start: int) -> None:
     counter, last = Counter(28), np.zeros(1, np.int64)
     for words in records(path, start, "<u4"):
-        times = np.concatenate([last, counter.unwrapped(words[words >> 28 == TIME_HIGH] & 0xFFFFFFF) << 6])
-        _refuse_falls(times, np.diff(times) < 0)
+        times = np.concatenate([last, counter.unwrapped(words[words >> 28 == clocks.TIME_HIGH] & 0xFFFFFFF) << 6])
+        if (falls := np.flatnonzero(np.diff(times) < 0)).size:
+            raise _fall(*times[falls[0] : falls[0] + 2])
         last = times[-1:]
-    return False
+
+
+def _evt3_words(path: Path, start: int) -> Iterator[tuple[np.ndarray, bool]]:
+    """The file's words, with single steps of the clock put into each of its leaps, and whether they are such steps."""
+    arrays: Any = np.zeros(clocks.STATUS_WORDS, np.int64), np.zeros(CHUNK, np.int16), np.zeros(CHUNK + 1, np.int64)
+    follow, status = Call(clocks.follow_clock, clocks.Clock(*arrays)), arrays[0]
+    for words in records(path, start, "<i2"):
+        follow.record.words[: len(words)], done = words, 0
+        follow(len(words), 0)
+        while (leap := int(status[clocks.LEAP])) >= 0:
+            steps = np.arange(status[clocks.LEAP_FROM] + 1, status[clocks.HIGH])
+            yield words[done:leap], False
+            yield (steps & clocks.TWELVE_BITS | clocks.TIME_HIGH << 12).astype("<u2"), True
+            follow(len(words), (done := leap) + 1)
+        if status[clocks.FALL] >= 0:
+            raise _fall(max(status[clocks.TIME], status[clocks.HIGH] << 12), status[clocks.FALL])
+        yield words[done:], False
 
 
 def audit_evt3(path: Path, start: int) -> bool:
-    """Whether the clock leaps over its wrap-around, or starts just before it. faery can follow neither."""
-    counter, high, last, has_leaps = Counter(12), np.zeros(1, np.int64), np.zeros(1, np.int64), False
-    for words in records(path, start, "<u2"):
-        kinds = words >> 12
-        clock = words[(kinds == TIME_HIGH) | (kinds == TIME_LOW)]
-        is_high = clock >> 12 == TIME_HIGH
-        highs = np.concatenate([high, counter.unwrapped(clock[is_high] & TWELVE_BITS)])
-        _refuse_falls(highs << 12, np.diff(highs) < 0)
-        times = np.concatenate([last, (highs[np.cumsum(is_high)] << 12 | clock & TWELVE_BITS)[~is_high]])
-        # The low bits may wrap just before the word with the high bits comes.
-        _refuse_falls(times, (np.diff(times) < -SENSOR_JITTER) & (np.diff(times) > SENSOR_JITTER - TWELVE_BITS))
-        has_leaps |= bool(_leaps(highs).any())
-        high, last = highs[-1:], times[-1:]
-    return has_leaps
-
-
-def _leaps(highs: np.ndarray) -> np.ndarray:
-    steps = np.diff(highs)
-    return (steps >= TWELVE_BITS - 1) | ((steps > 1) & (np.diff(highs >> 12) > 0))
+    """Whether faery needs a bridged copy."""
+    return sum(is_bridge for _, is_bridge in _evt3_words(path, start)) > 0
 
 
 @contextlib.contextmanager
 def bridged_evt3(path: Path, start: int) -> Iterator[Path]:
-    """A copy in which every leap of the clock is filled with single steps."""
-    counter, high = Counter(12), np.zeros(1, np.int64)
     with tempfile.TemporaryDirectory() as folder:
         with path.open("rb") as original, (copy := Path(folder, "bridged.raw")).open("wb") as file:
             file.write(original.read(start))
-            for words in records(path, start, "<u2"):
-                places, done = np.flatnonzero(words >> 12 == TIME_HIGH), 0
-                highs = np.concatenate([high, counter.unwrapped(words[places] & TWELVE_BITS)])
-                for leap in np.flatnonzero(_leaps(highs)):
-                    steps = np.arange(highs[leap] + 1, highs[leap + 1]) & TWELVE_BITS | TIME_HIGH << 12
-                    file.write(words[done : places[leap]].tobytes() + steps.astype("<u2").tobytes())
-                    done = places[leap]
-                file.write(words[done:].tobytes())
-                high = highs[-1:]
+            file.writelines(words.tobytes() for words, _ in _evt3_words(path, start))
         yield copy
 
 

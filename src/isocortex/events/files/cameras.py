@@ -5,14 +5,17 @@ import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from isocortex.engine.cpu.calls import Call
 from isocortex.errors import EventError, IsocortexError
-from isocortex.events.arrays import EVENT, MOST_SIDE, Size
+from isocortex.events.arrays import EVENT, MOST_SIDE, Size, make_events
 from isocortex.events.extra import optional
 from isocortex.events.files import aedat4, audits
 from isocortex.events.files.source import Source, header_of, require_whole
+from isocortex.events.kernels import packets
 
 ANY_SIZE = MOST_SIDE, MOST_SIDE
 # Older Prophesee headers name the sensor, and not its size.
@@ -32,10 +35,13 @@ def plain_errors(problem: str = "It is truncated or damaged") -> Iterator[None]:
         raise EventError(f"{problem} ({error}).") from error
 
 
-def _converted(packet: np.ndarray, polarity: str = "on") -> np.ndarray:
-    events = np.zeros(len(packet), EVENT)
-    events["t"], events["x"], events["y"], events["p"] = packet["t"], packet["x"], packet["y"], packet[polarity] != 0
-    return events
+def _converted(packet: np.ndarray) -> np.ndarray:
+    if packet.itemsize != packets.EVENT_BYTES:
+        changes = packet[~packet["exposure"]]
+        return make_events(changes["t"], changes["x"], changes["y"], changes["polarity"])
+    arrays: Any = packet.view(np.uint8), np.empty(2 * len(packet), np.int64)
+    Call(packets.widen_events, packets.Packet(*arrays))(len(packet))
+    return arrays[1].view(EVENT)
 
 
 def _named_size(header: str, decoded: Size) -> Size | None:
@@ -96,7 +102,7 @@ def open_dat(path: Path, tolerance: int) -> Source:
     def chunks(_: int) -> Iterator[np.ndarray]:
         audit()
         with plain_errors(), faery.dat.Decoder(path, ANY_SIZE, "dat2") as decoder:
-            yield from (_converted(packet, "payload") for packet in decoder)
+            yield from (_converted(packet) for packet in decoder)
 
     return Source("DAT", size, chunks)
 
@@ -114,7 +120,7 @@ def open_event_stream(path: Path) -> Source:
         with plain_errors(), faery.es.Decoder(path, 0) as decoder:
             for packet in filter(len, decoder):
                 last = int(packet["x"][-1]), int(packet["y"][-1])
-                events = _converted(packet) if kind == "dvs" else _converted(packet[~packet["exposure"]], "polarity")
+                events = _converted(packet)
                 events["y"] = size[1] - 1 - events["y"]
                 yield events
         audits.audit_event_stream_end(path, last)

@@ -10,17 +10,18 @@ import numpy as np
 
 from isocortex.checks import whole
 from isocortex.errors import EventError, FileError, OptionError
-from isocortex.events.arrays import CHUNK, MOST_SIDE, Gate, Size, checked_size, extent, joined, merged, rechunked
+from isocortex.events.arrays import MOST_SIDE, Gate, Size, checked_size, extent, joined, merged, rechunked
 from isocortex.events.files import cameras, legacy, matrices, text
 from isocortex.events.files.source import Order, Source
 from isocortex.memory import require_memory
 
-CHUNKS_BETWEEN_MEMORY_CHECKS = 256
+BYTES_BETWEEN_CHECKS = 1 << 27
 
 
 class Recording:
-    """An event file. Iterating over it gives its events, `chunk` at a time, and can be repeated.
+    """An event file. Iterating over it gives arrays of its events, and can be repeated.
 
+    chunk: the number of events in each array. The default is whatever is quickest.
     size: (width, height), for a file that gives none. The default is then the smallest that holds the events.
     time_unit: "s", "ms", "us" or "ns", for text.
     tolerance: events up to so many microseconds late take the time of the latest. Later ones are an error.
@@ -32,11 +33,15 @@ class Recording:
         self,
         path: str | os.PathLike[str],
         size: Size | None = None,
-        chunk: int = CHUNK,
+        chunk: int | None = None,
         time_unit: str | None = None,
         tolerance: int = 0,
     ) -> None:
-        self.path, self._chunk, self._tolerance = Path(path), whole("chunk", chunk, 1), whole("tolerance", tolerance, 0)
+        self.path, self._chunk, self._tolerance = (
+            Path(path),
+            None if chunk is None else whole("chunk", chunk, 1),
+            whole("tolerance", tolerance, 0),
+        )
         given = None if size is None else checked_size(size)
         if time_unit not in (None, *text.MICROSECONDS):
             raise OptionError(f"The unit of time must be s, ms, us or ns, not {time_unit!r}.")
@@ -61,11 +66,11 @@ class Recording:
 
     def read(self) -> np.ndarray:
         """All events in one array."""
-        chunks = []
-        for count, chunk in enumerate(self, 1):
+        chunks, size, checked = [], 0, 0
+        for chunk in self:
             chunks.append(chunk)
-            if count % CHUNKS_BETWEEN_MEMORY_CHECKS == 0:
-                require_memory(count * chunk.nbytes, f"Reading all of {self.path}", "Iterate over it instead.")
+            if (size := size + chunk.nbytes) >= checked + BYTES_BETWEEN_CHECKS:
+                require_memory(checked := size, f"Reading all of {self.path}", "Iterate over it instead.")
         return joined(chunks)
 
     def _checked(self, camera: int) -> Iterator[np.ndarray]:
