@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from isocortex import events as ev
+from isocortex.models.event_convnet.datasets import load_cards, load_digits
 
 
 @pytest.fixture
@@ -24,3 +25,11 @@ def pieces():
 def samples(shared_data, monkeypatch):
     monkeypatch.setenv("ISOCORTEX_DATA", str(shared_data))
     return shared_data / "events"
+
+
+@pytest.fixture(scope="session")
+def data_sets(shared_data):
+    """Poker-DVS, and N-MNIST's training and test parts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ISOCORTEX_DATA", str(shared_data))
+        return load_cards(), *load_digits()

@@ -8,7 +8,6 @@ from isocortex import events as ev
 from isocortex.events.convnet import decide
 from isocortex.models.event_convnet import Design, Form, search, train
 from isocortex.models.event_convnet.clocked import classify_clocked
-from isocortex.models.event_convnet.datasets import load_cards, load_digits
 
 SMALL = Design((14, 14), (Form(4, 3, pool=2), Form(8)), 5000, slices=2, steps=250, floor=None, shift=1)
 
@@ -64,7 +63,7 @@ def test_the_first_format_still_opens():
     assert labels_of(model.classify_all(recordings)) == labels
 
 
-def test_trained_networks(samples):
+def test_trained_networks(data_sets):
     """The cards were trained on, so they show only that the file is sound. `isocortex reproduce` cross-validates."""
-    for name, (recordings, labels), least in (("cards", load_cards(), 0.97), ("digits", load_digits()[1], 0.95)):
+    for name, (recordings, labels), least in (("cards", data_sets[0], 0.97), ("digits", data_sets[2], 0.95)):
         assert np.mean(np.array(labels_of(ev.ConvNet.load(name).classify_all(recordings))) == labels) >= least

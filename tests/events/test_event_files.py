@@ -10,7 +10,6 @@ import pytest
 
 from isocortex import events as ev
 from isocortex.errors import EventError, FileError, IsocortexError, MissingExtraError, OptionError
-from isocortex.models.event_convnet.datasets import load_cards, load_digits
 
 FORMATS = [(suffix, 3) for suffix in ("aedat4", "raw", "dat", "es", "csv", "aedat", "bin", "npy")] + [("raw", 2)]
 EVT2, EVT3 = b"% evt 2.0\n% geometry 20x14\n", b"% evt 3.0\n% geometry 20x14\n"
@@ -74,8 +73,8 @@ def test_other_samples(samples, name, counts):
     assert np.bincount(ev.read(samples / name)["c"]).tolist() == counts
 
 
-def test_data_sets(samples):
-    cards, (training, test) = load_cards(), load_digits()
+def test_data_sets(data_sets):
+    cards, training, test = data_sets
     assert sum(map(len, cards.recordings)) == 286_439 + 46_271
     assert np.unique(cards.labels, return_counts=True)[1].tolist() == [30, 43, 23, 35]
     assert sum(map(len, training.recordings + test.recordings)) == 4_518_827

@@ -59,9 +59,9 @@ def test_stereo_from_one_file_or_two(run):
 
 
 def test_classify(run, samples):
-    for name, label in (("aedat2_poker_sp_99.aedat", "spade"), ("nmnist_sample.bin", None)):
+    for name, label in (("aedat2_poker_sp_99.aedat", "spade"), ("nmnist_sample.bin", "5")):
         (found,) = run("events", "classify", samples / "formats" / name, "--output", "votes.npy")
-        assert found["label"] == (label or max(found["votes"], key=found["votes"].get))
+        assert found["label"] == label
         assert (2 * np.load("votes.npy")["p"] - 1).sum() == sum(found["votes"].values())
     assert len(colours("votes.gif"))
     with pytest.raises(FileError, match="off the sensor of 35 x 35"):

@@ -59,7 +59,6 @@ class Graph:
             words[[k.ROW, k.CHANNELS]] = stage.shape[0] * stage.shape[2], stage.shape[2]
             words[[k.IS_RECORDED, k.FIRST_NEURON, k.MEMORY]] = stage in self._recorded, neurons, memory
             if isinstance(stage, Neurons):
-                words[[k.IS_SIGNED, k.SUBTRACTS]] = stage.signed, stage.reset == "subtract"
                 # The last lanes may overhang the stage.
                 neurons += (stage.count // WIDTH + 2) * WIDTH
             memory += DETECTOR_WORDS * stage.count * isinstance(stage, Coincidences)
@@ -93,7 +92,8 @@ class Graph:
             values = {"threshold": part.threshold, "leak": part.leak, "refractory": np.ceil(part.refractory)}
             for name, value in values.items():
                 self._of_neurons(part, name)[:] = value
-            self._stages[self._numbers[part], k.REFRACTORY] = part.refractory.any()
+            flags = part.signed, part.reset == "subtract", part.refractory.any()
+            self._stages[self._numbers[part], [k.IS_SIGNED, k.SUBTRACTS, k.REFRACTORY]] = flags
             self._call.record.floors[self._numbers[part]] = -np.inf if part.floor is None else part.floor
         elif isinstance(part, Coincidences):
             self._stages[self._numbers[part], [k.WINDOW, k.REFRACTORY]] = part.window, part.refractory

@@ -174,8 +174,8 @@ class Receiver:
             warnings.warn(f"On port {self.port}: {self.counts.problems}.", RuntimeWarning, stacklevel=2)
 
     def stop(self) -> None:
-        """End the iteration. Any thread may call it."""
-        self._has_ended = True
+        """End the iteration after what has already arrived. Any thread or signal handler may call it."""
+        self._arrivals.put((Command(eieio.STOP).packet(), 0))
 
     def close(self) -> None:
         self._has_ended = self._is_closed = True

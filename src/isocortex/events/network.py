@@ -9,7 +9,7 @@ import numpy as np
 from isocortex.checks import number, whole
 from isocortex.engine.convolution import Axis
 from isocortex.errors import OptionError, StateError
-from isocortex.events.arrays import EVENT, LATEST, Gate, Size, checked_size
+from isocortex.events.arrays import EVENT, LATEST, Gate, Size, as_events, checked_size
 from isocortex.events.graph import Graph
 from isocortex.events.kernels.network import COINCIDENCE, DELAY_LINE
 from isocortex.events.stages import Coincidences, DelayLine, Link, Neurons, Shape, Stage, Synapses, finite, route
@@ -178,7 +178,7 @@ class Network:
             raise StateError("The last run was interrupted. Call reset.")
         if not self._recorded:
             raise OptionError("Nothing is recorded. Call record first.")
-        graph = self._built()
+        graph, events = self._built(), as_events(events)
         if until is not None:
             whole("until", until, int(events["t"][-1]) if len(events) else self._gate.time, LATEST)
         events = self._gate.admit(events)

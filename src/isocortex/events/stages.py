@@ -59,6 +59,16 @@ def _microseconds(least: int) -> Parameter:
     return Parameter(lambda _, name, value: whole(name, value, least))
 
 
+def _truth(_: Any, name: str, value: Any) -> bool:
+    return bool(value)
+
+
+def _reset(_: Any, name: str, value: Any) -> str:
+    if value not in ("zero", "subtract"):
+        raise OptionError(f"{name} must be 'zero' or 'subtract', not {value!r}.")
+    return value
+
+
 class Stage:
     """Anything that emits events. `shape` is (width, height, channels)."""
 
@@ -77,6 +87,7 @@ class Neurons(Stage):
     Each is one number, one for each channel, or an array (height, width, channels). No state falls below `floor`.
     """
 
+    signed, reset = Parameter(_truth), Parameter(_reset)
     floor = Parameter(lambda _, name, value: None if value is None else number(name, value, -LARGEST, 0))
     threshold, leak, refractory = (
         _per_neuron(1 / LARGEST, LARGEST),
@@ -86,9 +97,7 @@ class Neurons(Stage):
 
     def __init__(self, shape: Shape, changed: set, signed: bool, reset: str) -> None:
         super().__init__(shape, changed)
-        if reset not in ("zero", "subtract"):
-            raise OptionError(f"reset must be 'zero' or 'subtract', not {reset!r}.")
-        self.signed, self.reset = bool(signed), reset
+        self.signed, self.reset = signed, reset
 
 
 class DelayLine(Stage):
@@ -130,7 +139,7 @@ class Synapses(Link):
     """
 
     kernel = Parameter(_same_shape)
-    rectifies = Parameter(lambda _, name, value: bool(value))
+    rectifies = Parameter(_truth)
     gain = Parameter(lambda _, name, value: float(finite(name, value).item()))
 
     def __init__(self, source: Stage, target: Neurons, weights: Any, axes: list[Axis], backward: bool = False) -> None:
