@@ -40,6 +40,9 @@ def test_training_search_saving_and_pynn(tmp_path, pieces, signed):
         decisions, ev.ConvNet.load(tmp_path / "a.npz").classify_all(list(map(pieces, recordings)), 2), strict=True
     ):
         assert np.array_equal(decision.spikes, other.spikes)
+    mixed = [recordings[0], recordings[1][:0], *recordings]
+    for decision, events in zip(model.classify_all(mixed, 3), mixed, strict=True):
+        assert np.array_equal(decision.spikes, model.classify(events).spikes)
     clocked = classify_clocked(model, recordings, 100)
     assert labels_of(clocked) == labels
     votes = np.array([[decision.votes for decision in each] for each in (decisions, clocked)])

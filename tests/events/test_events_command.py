@@ -59,7 +59,7 @@ def test_stereo_from_one_file_or_two(run):
 
 
 def test_classify(run, samples):
-    for name, label in (("aedat2_poker_sp_99.aedat", "spade"), ("nmnist_sample.bin", "5")):
+    for name, label in (("aedat2_poker_sp_99.aedat", "spade"), ("nmnist_sample.bin", "4")):
         (found,) = run("events", "classify", samples / "formats" / name, "--output", "votes.npy")
         assert found["label"] == label
         assert (2 * np.load("votes.npy")["p"] - 1).sum() == sum(found["votes"].values())

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import os
-import queue
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -98,23 +97,21 @@ class ConvNet:
         return decide(joined(found), self.labels, start or 0)
 
     def classify_all(self, recordings: Sequence[Any], threads: int | None = None) -> list[Decision]:
-        """Each thread takes recordings in turn to a copy of the network."""
+        """Each thread has a copy of the network, and a share of the recordings."""
         threads = min(thread_count(threads), len(recordings))
         if threads <= 1:
+            return self._classify_each(recordings)
+        shares = [recordings[number::threads] for number in range(threads)]
+        with ThreadPoolExecutor(threads - 1, "isocortex") as pool:
+            others = [pool.submit(copy.deepcopy(self)._classify_each, share) for share in shares[1:]]
+            found = [self._classify_each(shares[0]), *(other.result() for other in others)]
+        return [found[at % threads][at // threads] for at in range(len(recordings))]
+
+    def _classify_each(self, recordings: Sequence[Any]) -> list[Decision]:
+        if self.network.has_delays or not all(isinstance(events, np.ndarray) for events in recordings):
             return list(map(self.classify, recordings))
-        idle: queue.SimpleQueue[ConvNet] = queue.SimpleQueue()
-        for _ in range(threads):
-            idle.put(copy.deepcopy(self))
-
-        def classify(events: Any) -> Decision:
-            model = idle.get()
-            try:
-                return model.classify(events)
-            finally:
-                idle.put(model)
-
-        with ThreadPoolExecutor(threads, "isocortex") as pool:
-            return list(pool.map(classify, recordings))
+        outputs = zip(self.network.run_each(recordings)[self.neurons[-1]], recordings, strict=True)
+        return [decide(spikes, self.labels, int(events["t"][0]) if len(events) else 0) for spikes, events in outputs]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         if self.network.has_delays:

@@ -39,13 +39,15 @@ class Graph:
             "queue": np.zeros((FIRST_ROOM + burst, 2), np.int64),
             "delayed": np.zeros((len(lines), 3), np.int64),
             "log": np.zeros((FIRST_ROOM, 2), np.int64),
-            "log_stages": np.zeros(FIRST_ROOM, np.int64),
+            "log_sources": np.zeros((FIRST_ROOM, 2), np.int64),
             "floors": np.zeros(len(stages), np.float32),
             "memory": np.zeros(memory, np.int64),
             **{name: aligned(neurons, np.float32) for name in NEURON_ARRAYS},
         }
         counts: Any = {"line_count": len(lines), "burst": burst, "neuron_count": neurons, "log_room": FIRST_ROOM}
-        self._call = Call(k.carry_events, k.Graph(lines=lines, queue_room=FIRST_ROOM + burst, **counts, **arrays))
+        self._call = Call(
+            k.carry_events, k.Graph(lines=lines, memory_size=memory, queue_room=FIRST_ROOM + burst, **counts, **arrays)
+        )
         self.reset()
         parts: list[Stage | Link] = [*stages, *links]
         for part in parts:
@@ -125,21 +127,27 @@ class Graph:
             self._status[k.FREE] = first
             self._status[k.FREE_COUNT] += len(delayed) - first
 
-    def run(self, events: np.ndarray, until: int) -> dict[Stage, np.ndarray]:
-        """`events` must have passed a gate."""
-        status, logs, logged = self._status, {stage: list[np.ndarray]() for stage in self._recorded}, 0
-        status[k.INPUT], status[k.NEXT], status[k.UNTIL], status[k.IS_DONE] = events.ctypes.data, 0, until, 0
+    def run(self, parts: list[np.ndarray], until: int) -> dict[Stage, list[np.ndarray]]:
+        """Each recorded stage's events for each part. The parts must have passed a gate."""
+        inputs, status = np.array([(events.ctypes.data, len(events)) for events in parts], np.int64), self._status
+        status[: k.NOW] = inputs.ctypes.data, 0, 0, until, 0
+        logs, logged = {stage: list[np.ndarray]() for stage in self._recorded}, 0
+        counts = {stage: np.zeros(len(parts), np.int64) for stage in self._recorded}
         while not status[k.IS_DONE]:
-            self._call(len(events))
+            self._call(len(parts))
             record, count = self._call.record, int(status[k.LOGGED])
+            stages, owners = record.log_sources[:count].T
             for stage, log in logs.items():
-                rows = record.log[:count].compress(record.log_stages[:count] == self._numbers[stage], axis=0)
-                log.append(rows.view(EVENT).ravel())
+                is_own = stages == self._numbers[stage]
+                log.append(record.log[:count].compress(is_own, axis=0).view(EVENT).ravel())
+                counts[stage] += np.bincount(owners[is_own], minlength=len(parts))
             status[k.LOGGED], logged = 0, logged + count
             if not status[k.IS_DONE]:
                 require_memory(logged * EVENT.itemsize, "Recording these events", "Give fewer at a time.")
                 self._make_room(record)
-        return {stage: log[0] if len(log) == 1 else joined(log) for stage, log in logs.items()}
+        if len(parts) == 1:
+            return {stage: log if len(log) == 1 else [joined(log)] for stage, log in logs.items()}
+        return {stage: np.split(joined(log), counts[stage].cumsum()[:-1]) for stage, log in logs.items()}
 
     def _make_room(self, record: k.Graph) -> None:
         if self._status[k.TAIL] + record.burst > record.queue_room:

@@ -184,8 +184,22 @@ class Network:
         events = self._gate.admit(events)
         self._gate.time = max(self._gate.time, until or 0)
         self._is_running = self._is_broken = True
-        found, self._is_broken = graph.run(events, self._gate.time), False
-        return found
+        found, self._is_broken = graph.run([events], self._gate.time), False
+        return {stage: parts[0] for stage, parts in found.items()}
+
+    def run_each(self, recordings: Sequence[Any]) -> dict[Stage, list[np.ndarray]]:
+        """Run each array of events from rest, in one call of the kernel, and end at rest."""
+        if self.has_delays:
+            raise OptionError("run_each needs a network with no delay line.")
+        parts = []
+        for events in recordings:
+            self._gate.count = self._gate.time = 0
+            parts.append(self._gate.admit(events))
+        self.reset()
+        try:
+            return self._built().run(parts, 0) if parts else {stage: [] for stage in self._recorded}
+        finally:
+            self.reset()
 
     def finish(self) -> dict[Stage, np.ndarray]:
         """Go on with no input for as long as all delay lines take together."""

@@ -46,7 +46,9 @@ def _blocks(path: Path, lines: int) -> Iterator[list[str]]:
     ):
         while block := list(itertools.islice(iter(functools.partial(file.readline, LONGEST_LINE), ""), lines)):
             if "\0" in block[0]:
-                raise EventError("It is in no known format. Save a workbook as CSV UTF-8; convert a video with --video.")
+                raise EventError(
+                    "It is in no known format. Save a workbook as CSV UTF-8; convert a video with --video."
+                )
             yield block
 
 

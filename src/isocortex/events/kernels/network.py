@@ -29,8 +29,9 @@ EPOCH_LENGTH = 1 << 23
 # Python gets a turn, for Ctrl-C, after so many events.
 TURN = 1 << 20
 
-# The words of `status`. INPUT is the address of the events, and NEXT the number of the first not yet taken.
-INPUT, NEXT, NOW, UNTIL, EPOCH, HEAD, TAIL, LOGGED, DUE, FREE, FREE_COUNT, IS_DONE, STATUS_WORDS = range(13)
+# The words of `status`. INPUTS is the address of pairs of an array's address and length. PART is the present pair, and
+# NEXT its first event not yet taken. Each array after the first starts from rest, and needs empty delay lines.
+INPUTS, PART, NEXT, UNTIL, IS_DONE, NOW, EPOCH, HEAD, TAIL, LOGGED, DUE, FREE, FREE_COUNT, STATUS_WORDS = range(14)
 # The words of a stage. A delay line is a linked list from OLDEST to NEWEST. PLACES is where `tables`
 # has the address of each neuron in a row.
 FIRST_LINK, END_LINK, IS_RECORDED, EMITTED, FIRST_NEURON, ROW, CHANNELS, IS_SIGNED, SUBTRACTS = range(9)
@@ -59,8 +60,10 @@ class Graph(NamedTuple):
     delayed: Longs
     log_room: int
     log: Longs
-    log_stages: Longs
+    # For each logged event, its stage and its part.
+    log_sources: Longs
     # For each coincidence detector: its last input on either side, and when it may fire again.
+    memory_size: int
     memory: Longs
     neuron_count: int
     state: Floats
@@ -184,9 +187,10 @@ def _coincide(graph: Graph, link: Longs, address: int) -> None:
 
 
 @inlined
-def _take_next(graph: Graph, count: int) -> bool:
+def _take_next(graph: Graph) -> bool:
     """At equal times, delayed events come before the input."""
-    status, events = graph.status, longs_at(graph.status[INPUT])
+    status, part = graph.status, advance(longs_at(graph.status[INPUTS]), 2 * graph.status[PART])
+    events, count = longs_at(part[0]), part[1]
     status[HEAD] = status[TAIL] = 0
     at = status[NEXT]
     if status[DUE] <= (events[2 * at] if at < count else status[UNTIL]):
@@ -204,14 +208,27 @@ def _take_next(graph: Graph, count: int) -> bool:
     return True
 
 
+@inlined
+def _begin_next_part(graph: Graph) -> None:
+    graph.status[PART] += 1
+    graph.status[NEXT] = graph.status[EPOCH] = 0
+    for neuron in range(graph.neuron_count):
+        graph.state[neuron] = graph.updated[neuron] = graph.ready[neuron] = 0.0
+    for word in range(graph.memory_size):
+        graph.memory[word] = LONG_AGO
+
+
 @RecordKernel
-def carry_events(count: int, unused: int, graph: Graph) -> None:
+def carry_events(parts: int, unused: int, graph: Graph) -> None:
     """It returns early, without IS_DONE, when a buffer might overflow. No event is lost."""
     status = graph.status
     for _ in range(TURN):
-        if status[HEAD] == status[TAIL] and not _take_next(graph, count):
-            status[IS_DONE] = 1
-            return
+        if status[HEAD] == status[TAIL] and not _take_next(graph):
+            if status[PART] == parts - 1:
+                status[IS_DONE] = 1
+                return
+            _begin_next_part(graph)
+            continue
         is_full = status[TAIL] + graph.burst > graph.queue_room or status[LOGGED] == graph.log_room
         if is_full or status[FREE_COUNT] < graph.line_count:
             return
@@ -221,7 +238,8 @@ def carry_events(count: int, unused: int, graph: Graph) -> None:
         stage[EMITTED] += 1
         if stage[IS_RECORDED]:
             at = status[LOGGED]
-            graph.log[2 * at], graph.log[2 * at + 1], graph.log_stages[at] = status[NOW], address, source
+            graph.log[2 * at], graph.log[2 * at + 1] = status[NOW], address
+            graph.log_sources[2 * at], graph.log_sources[2 * at + 1] = source, status[PART]
             status[LOGGED] = at + 1
         for number in range(stage[FIRST_LINK], stage[END_LINK]):
             link = advance(graph.links, number * LINK_WORDS)

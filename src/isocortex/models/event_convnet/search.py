@@ -15,7 +15,7 @@ STEP, CHANGED_SHARE, SHARPNESS = 0.4, 0.3, 6.0
 
 def loss(model: ConvNet, recordings: Sequence[np.ndarray], labels: Sequence[Any]) -> float:
     """A smooth count of errors: it falls as the right label's lead grows, as a share of all votes."""
-    votes = np.array([decision.votes for decision in map(model.classify, recordings)], float)
+    votes = np.array([decision.votes for decision in model.classify_all(recordings, 1)], float)
     is_right = np.array(model.labels) == np.array(list(map(str, labels)))[:, None]
     if len(is_right) != len(votes) or not is_right.any(axis=1).all():
         raise OptionError(f"Each recording needs one of the labels {', '.join(model.labels)}.")
