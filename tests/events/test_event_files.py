@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import re
 import struct
@@ -7,6 +8,7 @@ import tracemalloc
 import faery
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from isocortex import events as ev
 from isocortex.errors import EventError, FileError, IsocortexError, MissingExtraError, OptionError
@@ -113,6 +115,23 @@ def test_damage_gives_events_or_a_plain_error(tmp_path, noise, suffix, evt):
         except IsocortexError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat"])
+def test_archives_of_columns_and_their_damage(tmp_path, noise, suffix):
+    events, path, rng = noise(30), tmp_path / f"a.{suffix}", np.random.default_rng(0)
+    if suffix == "npz":
+        np.savez_compressed(path, **{name: events[name] for name in "txyp"})
+    else:
+        columns = {"ts": events["t"], "x": events["x"] + 1, "y": events["y"] + 1, "p": 2 * events["p"] - 1}
+        savemat(path, {"TD": columns}, do_compression=True)
+    assert np.array_equal(ev.read(path), events)
+    whole = np.frombuffer(path.read_bytes(), np.uint8)
+    for _ in range(60):
+        damaged = whole.copy()
+        damaged[rng.integers(len(damaged))] ^= 1 << int(rng.integers(8))
+        with contextlib.suppress(FileError):
+            assert np.array_equal(ev.read(saved(path, damaged.tobytes())), events)
 
 
 @pytest.mark.parametrize("name", CLOCKS)

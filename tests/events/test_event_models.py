@@ -110,6 +110,8 @@ def test_ganglion_cells_equal_fine_steps(noise, pieces, tau):
     model = ev.Ganglion((5, 4), currents, 2, tau, 150)
     spikes, times = model.run(events, until=span), np.arange(span + 1)
     assert len(spikes) > 30
+    # A current as slow as the membrane is made a ten-thousandth slower.
+    currents, given = [each._replace(tau=1.0001 * tau) if each.tau == tau else each for each in currents], currents
     for y, x in np.ndindex(2, 3):
         drive = np.zeros(span + 1)
         for (t, right, down, p, _), (on, off, delay, own, sigma) in (
@@ -123,10 +125,9 @@ def test_ganglion_cells_equal_fine_steps(noise, pieces, tau):
             expected.append(time := ready + over[0])
             voltage[time:] -= voltage[time] * np.exp(-(times[time:] - time) / tau)
             ready = time + 150
-        # A current as slow as the membrane is made a ten-thousandth slower.
-        assert spikes["t"][(spikes["x"] == x) & (spikes["y"] == y)] == pytest.approx(expected, abs=int(tau == 500))
-        assert model.voltages()[y, x] == pytest.approx(voltage[-1], abs=1e-2 if tau == 500 else 1e-5)
-    assert np.array_equal(ev.Ganglion((5, 4), currents, 2, tau, 150).run(pieces(events), until=span), spikes)
+        assert spikes["t"][(spikes["x"] == x) & (spikes["y"] == y)].tolist() == expected
+        assert model.voltages()[y, x] == pytest.approx(voltage[-1], abs=1e-5)
+    assert np.array_equal(ev.Ganglion((5, 4), given, 2, tau, 150).run(pieces(events), until=span), spikes)
 
 
 def test_cell_types_differ():

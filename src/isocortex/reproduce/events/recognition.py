@@ -43,7 +43,7 @@ def _described(found: Trial, kind: str) -> tuple[Callable[[Figure], None], str]:
         left.axes[0].tick_params(labelsize=7)
         axes = right.subplots()
         axes.hist(latencies, 25, color=OURS)
-        axes.set(xlabel="Until the right label leads for good, ms", ylabel="Recordings")
+        axes.set(xlabel="Latency of the decision, ms", ylabel="Recordings")
 
     median, most = np.percentile(latencies, [50, 90])
     length = np.median(found["duration"]) / 1000
