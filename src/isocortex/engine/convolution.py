@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
 
 from isocortex.engine.plan import Plan, Variable, View, Windowed
 
@@ -18,6 +17,12 @@ class Axis(NamedTuple):
     kernel: int
     stride: int
     padding: int  # before the first value of the larger side
+
+    @classmethod
+    def padded(cls, inputs: int, kernel: int, stride: int, padding: str) -> "Axis":
+        """`padding` is "valid" or "same"."""
+        outputs = -(-(inputs if padding == "same" else inputs - kernel + 1) // stride)
+        return cls(inputs, outputs, kernel, stride, max((outputs - 1) * stride + kernel - inputs, 0) // 2)
 
     def taps(self, transposed: bool) -> np.ndarray:
         """For each output and kernel offset, the input that it meets, or -1."""
@@ -34,6 +39,8 @@ def add_convolution(
     plan: Plan, source: View, kernel: np.ndarray, down: Axis, across: Axis, groups: int, transposed: bool
 ) -> View:
     """`kernel` is height by width by channels of a group by filters."""
+    from scipy import linalg, sparse  # slow to import, and not needed by those who want only Axis
+
     rows, columns = down.taps(transposed)[:, None, :, None], across.taps(transposed)[None, :, None, :]
     pixels = np.where((rows >= 0) & (columns >= 0), rows * across.inputs + columns, -1)
     pixels = pixels.reshape(down.outputs * across.outputs, down.kernel, across.kernel)
