@@ -10,4 +10,4 @@ def optional(package: str) -> Any:
     try:
         return importlib.import_module(package)
     except ImportError as error:
-        raise MissingExtraError(f"This needs {package}. Install it with: pip install 'isocortex[events]'") from error
+        raise MissingExtraError(f"This needs {package}. In Isocortex's folder, run: pip install '.[events]'") from error

@@ -15,7 +15,8 @@ TAGS = {"vertical": (-1, -1, 1), "horizontal": (1, -1, -1), "slash": (-1, 1, 1),
 STEPS, WEAK = 6, 0.25
 # The report gives no gains. These are among those under which all its statements hold.
 GAINS = {"feedback": 0.3, "decay": 1.0, "persistence": 0.5}
-SIZES, LOADS, FLIPPED = (32, 64, 128), (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5), 0.1
+SIZES, FLIPPED, RULES = (32, 64, 128), 0.1, ("delta rule", "outer products")
+LOADS = 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 
 
 def bars() -> dict[str, np.ndarray]:
@@ -66,40 +67,45 @@ def tags(study: Study) -> Finding:
     )
 
 
+def _recalled(size: int, load: float, rule: str, rng: np.random.Generator) -> list[float]:
+    """How many patterns come back exactly, how many there are, and the steps that the former took."""
+    patterns = rng.choice([-1.0, 1.0], (round(load * size), size))
+    flips = rng.permuted(np.arange(size) < round(FLIPPED * size) + 0 * patterns, axis=1)
+    memory = Attractors(size, feedback=1.0, decay=0.3, threads=1)
+    if rule == "delta rule":
+        memory.train(patterns)
+    else:
+        memory.weights = patterns.T @ patterns / size
+    states, steps = memory.recall(WEAK * np.where(flips, -patterns, patterns), 100)
+    is_right = (states == patterns).all(axis=1)
+    return [int(is_right.sum()), len(patterns), float(steps[is_right].sum())]
+
+
 def capacity(study: Study) -> Finding:
     """Basins that an attractor separates, and the work of a recall."""
 
     def run(_: int, rng: np.random.Generator) -> Trial:
-        results = []
-        for size in SIZES:
-            for load in LOADS:
-                patterns = rng.choice([-1.0, 1.0], (round(load * size), size))
-                flips = rng.permuted(np.arange(size) < round(FLIPPED * size) + 0 * patterns, axis=1)
-                memory = Attractors(size, feedback=1.0, decay=0.3, threads=1).train(patterns)
-                states, steps = memory.recall(WEAK * np.where(flips, -patterns, patterns), 100)
-                is_right = (states == patterns).all(axis=1)
-                results.append([int(is_right.sum()), len(patterns), float(steps[is_right].sum())])
-        return {"results": results}
+        return {rule: [[_recalled(size, load, rule, rng) for load in LOADS] for size in SIZES] for rule in RULES}
 
-    done = study.trials("text-capacity", 40, version("text", "columns"), run)
-    right, count, steps = np.sum([each["results"] for each in done], axis=0).T.reshape(3, len(SIZES), -1)
-    at = LOADS.index(0.15)
+    done, at = study.trials("text-capacity", 40, version("text", "columns"), run), LOADS.index(0.15)
+    right, count, steps = np.moveaxis(np.sum([[each[rule] for rule in RULES] for each in done], axis=0), -1, 0)
 
     def draw(figure: Figure) -> None:
         recalled, work = figure.subplots(1, 2)
-        for row, size in enumerate(SIZES):
-            recalled.plot(LOADS, right[row] / count[row], "o-", label=f"{size} elements")
+        for rule, row in np.ndindex(right.shape[:2]):
+            shares, label = right[rule, row] / count[rule, row], f"{SIZES[row]}, {RULES[rule]}"
+            recalled.plot(LOADS, shares, "--" if rule else "-", color=f"C{row}", label=label)
         recalled.axvline(0.15, color=OTHER, linestyle=":")
         recalled.set(xlabel="Patterns per element", ylabel="Recalled exactly from 10% flipped")
-        recalled.legend()
-        sizes = np.arange(8, 129)
-        for cycles in (1, 5, 10, 20):
+        recalled.legend(fontsize=7, loc="lower right")
+        sizes, own = np.arange(8, 129), np.array(SIZES)
+        for cycles in (2, 5, 10, 20):
             work.plot(0.15 * sizes, cycles * (2 * sizes**2 + 4 * sizes), color="grey", linewidth=0.7)
-            work.annotate(f"{cycles} steps", (19.3, cycles * 33_280), fontsize=8)
-        own = np.array(SIZES)
-        work.plot(0.15 * own, steps[:, at] / right[:, at] * (2 * own**2 + 4 * own), "o", color=OURS, label="measured")
-        work.set(xlabel="Basins, at 15% of the elements", ylabel="Operations per recall", yscale="log", xlim=(0, 24))
-        work.legend()
+            work.annotate(f"{cycles} steps", (19.8, cycles * 33_280), fontsize=8)
+        work.plot(0.15 * own, steps[0, :, at] / right[0, :, at] * (2 * own**2 + 4 * own), "o", color=OURS)
+        work.set(xlabel="Basins, at 15% of the elements", ylabel="Operations per recall", yscale="log", xlim=(0, 25))
 
-    ours = proportion(np.arange(count[:, at].sum()) < right[:, at].sum())
-    return Finding("patterns recalled exactly, at 15% of the elements", None, 0.95, ours, draw)
+    limits = (np.array(LOADS)[(right / count)[rule].min(axis=0) >= 0.5].max() for rule in range(len(RULES)))
+    note = "The most patterns per element of which half are recalled: {} by the delta rule, {} by outer products."
+    ours = proportion(np.arange(count[0, :, at].sum()) < right[0, :, at].sum())
+    return Finding("patterns recalled exactly, at 15% of the elements", None, 0.95, ours, draw, note.format(*limits))
