@@ -258,5 +258,5 @@ def test_foreign_arrays():
 
 def test_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "faery", None)
-    with pytest.raises(MissingExtraError, match=r"isocortex\[events\]"):
+    with pytest.raises(MissingExtraError, match=r"\.\[events\]"):
         ev.read(saved(tmp_path / "a.raw", evt3(5)))

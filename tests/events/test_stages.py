@@ -25,7 +25,7 @@ class SlowNeurons:
             (threshold, leak, refractory), v = self.values[place].tolist(), self.state[place]
             v = np.sign(v) * max(abs(v) - leak * (t - self.updated[place]), 0) + drive
             v = v if self.stage.floor is None else max(v, self.stage.floor)
-            if v >= threshold or (self.stage.signed and v <= -threshold):
+            if drive and (v >= threshold or (self.stage.signed and v <= -threshold)):
                 if t < self.ready[place]:
                     v = np.sign(v) * threshold
                 else:

@@ -15,12 +15,13 @@ from isocortex.errors import FileError, OptionError
 from isocortex.events import animation
 from isocortex.events.arrays import extent
 from isocortex.events.files.matrices import rows_of, write_npy
-from isocortex.events.files.writing import SUFFIXES
 from isocortex.files.atomic import replacing
 from isocortex.progress import Bar
 from isocortex.report.destination import checked_destination
 
 USUAL_MODELS = {"N-MNIST": "digits", "AEDAT 2": "cards"}
+# The others have limits on time, and reaching one would lose the whole recording.
+LIVE_SUFFIXES = ".aedat4", ".raw", ".es", ".csv", ".npy"
 # The edges of the bins in which speeds are counted, a thousand for each factor of ten.
 SPEED_DECADES, BINS_PER_DECADE = (-4, 8), 1000
 VOTE = np.dtype([("t", "i8"), ("file", "i4"), ("label", "i2"), ("p", "i2")])
@@ -36,6 +37,8 @@ class Outputs:
         for source in inputs:
             checked_destination(self.array, source, (".npy",))
         self.gif = None if still else gif or self.array.with_suffix(".gif")
+        if self.gif and not gif and self.gif.exists() and not self.array.exists():
+            raise OptionError(f"{self.gif} exists and would be replaced. Use --animation or --no-animation.")
         for source in inputs if self.gif else ():
             checked_destination(self.gif or Path(), source, (".gif",))
 
@@ -147,13 +150,16 @@ def _require_one_camera(recording: ev.Recording) -> None:
 
 
 def record(output: Path, host: str, port: int, keys: ev.KeyMap, timeout: float | None, tick: int) -> dict[str, Any]:
-    checked_destination(output, None, SUFFIXES)
+    checked_destination(output, None, LIVE_SUFFIXES)
+    if output.exists():
+        raise OptionError(f"{output} exists, and a live recording cannot be made again. Give another name.")
     with ev.Receiver(host, port, keys, timeout, tick) as receiver, warnings.catch_warnings(action="ignore"):
         # What has come so far is kept.
-        before = signal.signal(signal.SIGINT, lambda *_: receiver.stop())
+        before = {each: signal.signal(each, lambda *_: receiver.stop()) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             print(f"Listening on port {receiver.port}.", file=sys.stderr, flush=True)
             ev.write(output, receiver)
         finally:
-            signal.signal(signal.SIGINT, before)
+            for each, handler in before.items():
+                signal.signal(each, handler)
     return {**dataclasses.asdict(receiver.counts), "output": str(output)}

@@ -141,8 +141,10 @@ def convert(
     file: Annotated[Path, typer.Argument(help="A recording, or with --video a video.")],
     output: Annotated[Path, typer.Argument(help="Ends in .aedat4, .raw, .dat, .es, .csv, .aedat, .bin or .npy.")],
     video: Annotated[bool, typer.Option("--video", help="Make events from a video.")] = False,
-    contrast: Annotated[float, typer.Option(help="For video: the change of log brightness for one event.")] = 0.2,
-    evt: Annotated[int, typer.Option(metavar="2|3", help="The encoding of a .raw file.")] = 3,
+    contrast: Annotated[
+        float | None, typer.Option(help="For video: the change of log brightness for one event. Default: 0.2.")
+    ] = None,
+    evt: Annotated[int | None, typer.Option(metavar="2|3", help="The encoding of a .raw file. Default: 3.")] = None,
     as_json: AsJson = False,
     size: Sensor = None,
     time_unit: TimeUnit = None,
@@ -153,8 +155,10 @@ def convert(
 
     if video and (size or time_unit or late):
         raise OptionError("--size, --time-unit and --late do not apply to video.")
-    source = Video(file, contrast) if video else _recording(file, size, time_unit, late)
-    _report({"events": write(output, source, evt=evt), "output": str(output)}, as_json)
+    if (contrast is not None and not video) or (evt is not None and output.suffix.lower() != ".raw"):
+        raise OptionError("--contrast applies only with --video, and --evt only to a .raw file.")
+    source = Video(file, 0.2 if contrast is None else contrast) if video else _recording(file, size, time_unit, late)
+    _report({"events": write(output, source, evt=3 if evt is None else evt), "output": str(output)}, as_json)
 
 
 @app.command()
@@ -179,7 +183,7 @@ def send(
 
 @app.command()
 def receive(
-    output: Annotated[Path, typer.Argument(help="The recording to write, in any format of convert.")],
+    output: Annotated[Path, typer.Argument(help="A new file: .aedat4, .raw, .es, .csv or .npy.")],
     host: Host = "127.0.0.1",
     port: Port = 17895,
     keys: Keys = "atis",

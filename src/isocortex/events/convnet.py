@@ -116,6 +116,8 @@ class ConvNet:
     def save(self, path: str | os.PathLike[str]) -> None:
         if self.network.has_delays:
             raise OptionError("Feedback that was added to the network cannot be saved with it.")
+        if any((each.signed, each.reset) != (self.signed, self.reset) for each in self.neurons):
+            raise OptionError("Layers whose sign or reset was changed cannot be saved. Make a ConvNet with those.")
         layers = self.layers
         header = {"size": self.size, "labels": self.labels, "signed": self.signed, "reset": self.reset}
         arrays = {

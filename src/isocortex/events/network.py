@@ -191,10 +191,10 @@ class Network:
         """Run each array of events from rest, in one call of the kernel, and end at rest."""
         if self.has_delays:
             raise OptionError("run_each needs a network with no delay line.")
-        parts = []
+        parts, gate = [], copy.copy(self._gate)
         for events in recordings:
-            self._gate.count = self._gate.time = 0
-            parts.append(self._gate.admit(events))
+            gate.count = gate.time = 0
+            parts.append(gate.admit(events))
         self.reset()
         try:
             return self._built().run(parts, 0) if parts else {stage: [] for stage in self._recorded}

@@ -11,7 +11,7 @@ import numpy as np
 
 from isocortex.engine.cpu.calls import Call
 from isocortex.errors import EventError
-from isocortex.events.arrays import CHUNK
+from isocortex.events.arrays import CHUNK, MOST_SIDE
 from isocortex.events.files.source import Counter, Order, records
 from isocortex.events.kernels import clocks
 
@@ -37,13 +37,16 @@ def audit_evt2(path: Path, start: int) -> None:
         last = times[-1:]
 
 
-def _evt3_words(path: Path, start: int) -> Iterator[tuple[np.ndarray, bool]]:
+def _evt3_words(path: Path, start: int, width: int = MOST_SIDE) -> Iterator[tuple[np.ndarray, bool]]:
     """The file's words, with single steps of the clock put into each of its leaps, and whether they are such steps."""
     arrays: Any = np.zeros(clocks.STATUS_WORDS, np.int64), np.zeros(CHUNK, np.int16), np.zeros(CHUNK + 1, np.int64)
     follow, status = Call(clocks.follow_clock, clocks.Clock(*arrays)), arrays[0]
+    status[clocks.WIDTH] = width
     for words in records(path, start, "<i2"):
         follow.record.words[: len(words)], done = words, 0
         follow(len(words), 0)
+        if status[clocks.OFF]:
+            raise EventError(f"An event lies off the sensor, whose width is {width}.")
         while (leap := int(status[clocks.LEAP])) >= 0:
             steps = np.arange(status[clocks.LEAP_FROM] + 1, status[clocks.HIGH])
             yield words[done:leap], False
@@ -54,9 +57,9 @@ def _evt3_words(path: Path, start: int) -> Iterator[tuple[np.ndarray, bool]]:
         yield words[done:], False
 
 
-def audit_evt3(path: Path, start: int) -> bool:
+def audit_evt3(path: Path, start: int, width: int) -> bool:
     """Whether faery needs a bridged copy."""
-    return sum(is_bridge for _, is_bridge in _evt3_words(path, start)) > 0
+    return sum(is_bridge for _, is_bridge in _evt3_words(path, start, width)) > 0
 
 
 @contextlib.contextmanager

@@ -80,7 +80,12 @@ def open_raw(path: Path) -> Source:
     require_whole(path, start, 4 if version == "evt2" else 2)
     with plain_errors(), faery.evt.Decoder(path, ANY_SIZE, version) as decoder:
         size = _named_size(header, decoder.dimensions)
-    audit = functools.cache(lambda: (audits.audit_evt2 if version == "evt2" else audits.audit_evt3)(path, start))
+
+    @functools.cache
+    def audit() -> bool:
+        if version == "evt2":
+            audits.audit_evt2(path, start)
+        return version == "evt3" and audits.audit_evt3(path, start, (size or ANY_SIZE)[0])
 
     def chunks(_: int) -> Iterator[np.ndarray]:
         readable = audits.bridged_evt3(path, start) if audit() else contextlib.nullcontext(path)

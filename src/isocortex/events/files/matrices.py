@@ -48,9 +48,12 @@ def _events_of(opened: Callable[[], IO[bytes]]) -> Iterator[np.ndarray]:
 
 
 def open_npy(path: Path) -> Source:
+    return _by_camera(functools.partial(_events_of, lambda: path.open("rb")))
+
+
+def _by_camera(every: Callable[[], Iterator[np.ndarray]]) -> Source:
     """Events whose `c` is 0 or 1 are those of two cameras."""
-    every = functools.partial(_events_of, lambda: path.open("rb"))
-    if max((events["c"].max() for events in every()), default=0) != 1:
+    if max((events["c"].max(initial=0) for events in every()), default=0) != 1:
         return Source("NumPy", None, lambda _: every())
     return Source("NumPy", None, lambda camera: (events[events["c"] == camera] for events in every()), 2)
 
@@ -62,8 +65,8 @@ def open_npz(path: Path) -> Source:
     if set("txyp") <= set(sizes):
         require_memory(4 * sum(sizes.values()), f"Reading {path}")
         with damage_of(DAMAGE), np.load(path) as columns:
-            events = make_events(*(columns[name] for name in "txyp"))
-        return Source("NumPy", None, lambda _: iter([events.copy()]))
+            events = make_events(*(columns[name] for name in "txypc" if name in sizes))
+        return _by_camera(lambda: iter([events.copy()]))
     names = ["left", "right"] if {"left", "right"} <= set(sizes) else list(sizes)
     if len(names) != 1 and names != ["left", "right"]:
         raise EventError("It must hold one array of events, or two named left and right, or t, x, y and p.")

@@ -103,6 +103,8 @@ class Recording:
             raise EventError("It is truncated, or is not AEDAT 2, AEDAT 4 or Event Stream 2.")
         if start[1:4] == b"HDF":
             raise EventError("HDF5 cannot be read. Load it with h5py, and give the columns to make_events.")
+        if suffix == ".raw" and self._tolerance:
+            raise EventError("A tolerance for late events does not apply to EVT2 and EVT3.")
         if suffix == ".raw":
             return cameras.open_raw(self.path)
         if suffix == ".dat" and start.startswith(b"%"):

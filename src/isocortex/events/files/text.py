@@ -116,7 +116,10 @@ class _Rows:
     def _usual_order(self, rows: np.ndarray) -> list[int]:
         """With no header: t, x, y, p and perhaps the camera; or x, y, p, t, as Prophesee's tools write."""
         polarities = [bool(np.isin(column, (-1, 0, 1)).all()) for column in rows.T]
-        if len(polarities) in (4, 5) and all(polarities[3:]):
+        # The first times may all be 0 or 1.
+        falls = (np.diff(rows, axis=0) < 0).any(axis=0).tolist()
+        is_time_last = len(falls) == 4 and polarities[2] and falls[0] and falls[2] and not falls[3]
+        if len(polarities) in (4, 5) and all(polarities[3:]) and not is_time_last:
             return list(range(len(polarities)))
         if len(polarities) == 4 and polarities[2]:
             return [3, 0, 1, 2]

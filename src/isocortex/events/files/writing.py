@@ -70,7 +70,7 @@ def _storable(chunks: Iterator[np.ndarray], suffix: str) -> Iterator[np.ndarray]
         if suffix != ".npy" and events["c"].any():
             raise EventError("The events have several channels or cameras, which only .npy can hold.")
         if time is None and (time := events["t"][0]) > LATEST_START.get(suffix, np.inf):
-            raise EventError(f"The format cannot start as late as {time:,} µs. Subtract the first time from all.")
+            raise EventError(f"The format cannot start as late as {time:,} µs. Use .aedat4, .raw or .npy.")
         if suffix in LONGEST_SILENCE and np.diff(events["t"], prepend=time).max() > LONGEST_SILENCE[suffix]:
             raise EventError("The format cannot hold a silence of over 35 minutes.")
         time = events["t"][-1]

@@ -101,7 +101,8 @@ def _integrate(
     state, threshold = state - minimum(maximum(state, -drain), drain) + drive, load(graph.threshold, neuron)
     state = maximum(state, floor)
     store(graph.updated, neuron, now)
-    is_over = maximum(state, state * mirror) >= threshold
+    # A weight of zero is no synapse, and lanes beyond the kernel have none.
+    is_over = (maximum(state, state * mirror) >= threshold) & (drive != 0)
     if has_refractory:
         is_waiting = is_over & (now < load(graph.ready, neuron))
         state, is_over = where(is_waiting, minimum(maximum(state, -threshold), threshold), state), is_over ^ is_waiting
@@ -129,7 +130,7 @@ def _synapses(graph: Graph, link: Longs, address: int) -> None:
             for row in range(first, min(first + 4, rows)):
                 drive = sign * load(graph.weights, taps + at + row * weight_row)
                 firing = _integrate(graph, neurons + at + row * row_length, drive, now, mirror, floor, has_refractory)
-                over |= (firing & (1 << used) - 1) << WIDTH * (row - first)
+                over |= firing << WIDTH * (row - first)
             while over:
                 bit = lowest_bit(over)
                 _fire(graph, link[TARGET], left + at + (bit & WIDTH - 1), top + first + (bit >> 4))

@@ -75,7 +75,8 @@ def _recalled(size: int, load: float, rule: str, rng: np.random.Generator) -> li
     if rule == "delta rule":
         memory.train(patterns)
     else:
-        memory.weights = patterns.T @ patterns / size
+        # Strong enough to saturate, as in Hopfield's network, whose capacity is about 14%.
+        memory.weights = 8 * (patterns.T @ patterns - len(patterns) * np.eye(size)) / size
     states, steps = memory.recall(WEAK * np.where(flips, -patterns, patterns), 100)
     is_right = (states == patterns).all(axis=1)
     return [int(is_right.sum()), len(patterns), float(steps[is_right].sum())]
@@ -97,7 +98,7 @@ def capacity(study: Study) -> Finding:
             recalled.plot(LOADS, shares, "--" if rule else "-", color=f"C{row}", label=label)
         recalled.axvline(0.15, color=OTHER, linestyle=":")
         recalled.set(xlabel="Patterns per element", ylabel="Recalled exactly from 10% flipped")
-        recalled.legend(fontsize=7, loc="lower right")
+        recalled.legend(fontsize=7, loc="center")
         sizes, own = np.arange(8, 129), np.array(SIZES)
         for cycles in (2, 5, 10, 20):
             work.plot(0.15 * sizes, cycles * (2 * sizes**2 + 4 * sizes), color="grey", linewidth=0.7)
@@ -105,7 +106,7 @@ def capacity(study: Study) -> Finding:
         work.plot(0.15 * own, steps[0, :, at] / right[0, :, at] * (2 * own**2 + 4 * own), "o", color=OURS)
         work.set(xlabel="Basins, at 15% of the elements", ylabel="Operations per recall", yscale="log", xlim=(0, 25))
 
-    limits = (np.array(LOADS)[(right / count)[rule].min(axis=0) >= 0.5].max() for rule in range(len(RULES)))
+    limits = (np.array(LOADS)[(right / count)[rule].mean(axis=0) >= 0.5].max(initial=0) for rule in range(len(RULES)))
     note = "The most patterns per element of which half are recalled: {} by the delta rule, {} by outer products."
     ours = proportion(np.arange(count[0, :, at].sum()) < right[0, :, at].sum())
     return Finding("patterns recalled exactly, at 15% of the elements", None, 0.95, ours, draw, note.format(*limits))
