@@ -24,7 +24,7 @@ from isocortex.reproduce.version import version
 FIRST_BOOK, SENTENCES = "c-bronte_jane-eyre", 1000
 DEPTHS = 1, 4, 16, 70
 # At the peak of the last merge.
-BYTES_PER_BOOK = 220e6
+BYTES_PER_BOOK = 130e6
 DICTIONARY, MOST_MISSING = 58_000, 8
 
 
@@ -132,7 +132,7 @@ def _worst(study: Study, kinds: dict[str, str], measure: str) -> Finding:
         for (own, label), colour in zip(kinds.items(), (OURS, OTHER), strict=False):
             axes.plot(list(results), [shares[own, each] for each in results], "o-", color=colour, label=label)
         axes.axhline(0.99, color="grey", linestyle=":")
-        axes.set(xlabel="Books trained", ylabel="Share of damaged words restored")
+        axes.set(xlabel="Books trained", ylabel="Share of damaged words restored", ylim=(None, 1.002))
         axes.legend()
 
     rows = (f"{label}: " + ", ".join(f"{shares[own, each]:.2%}" for each in results) for own, label in kinds.items())
