@@ -216,8 +216,9 @@ def kernel_for(kind: Any, is_race: bool, known_size: int) -> RecordKernel:
             moved |= bits(new != old)
             on_walls += count_bits(bits(maximum(new, 0 - new) >= wall))
         age = heat.ages[seat] = heat.ages[seat] + 1
-        heat.finishes[seat] = min(heat.finishes[seat], age if on_walls == heat.size else math.inf)
-        return age == heat.steps or moved == 0
+        # Without a branch, which could not be foreseen. As a float32, so late a time is infinite.
+        heat.finishes[seat] = min(heat.finishes[seat], age + 1e300 * (heat.size - on_walls))
+        return (age == heat.steps) | (moved == 0)
 
     step = race_step if is_race else recall_step
 

@@ -1,5 +1,6 @@
 """Scanned pages, their smudging, and the scoring of what is read."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -50,7 +51,9 @@ def tesseract(image: Image.Image) -> str | None:
         return None
     with tempfile.TemporaryDirectory() as folder:
         image.save(path := Path(folder, "page.png"))
-        done = subprocess.run(["tesseract", path, "stdout", "--dpi", "300"], capture_output=True, check=True)
+        # Its own threads slow it down on few cores.
+        line, environment = ["tesseract", str(path), "stdout", "--dpi", "300"], os.environ | {"OMP_THREAD_LIMIT": "1"}
+        done = subprocess.run(line, env=environment, capture_output=True, check=True)
     return re.sub(r"(?<=\w)-\n+", "", done.stdout.decode())
 
 
