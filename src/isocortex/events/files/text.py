@@ -117,7 +117,7 @@ class _Rows:
         """With no header: t, x, y, p and perhaps the camera; or x, y, p, t, as Prophesee's tools write."""
         polarities = [bool(np.isin(column, (-1, 0, 1)).all()) for column in rows.T]
         # The first times may all be 0 or 1.
-        falls = (np.diff(rows, axis=0) < 0).any(axis=0).tolist()
+        falls = [bool((np.diff(column) < 0).any()) for column in rows.T]
         is_time_last = len(falls) == 4 and polarities[2] and falls[0] and falls[2] and not falls[3]
         if len(polarities) in (4, 5) and all(polarities[3:]) and not is_time_last:
             return list(range(len(polarities)))
