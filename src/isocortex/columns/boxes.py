@@ -16,13 +16,13 @@ from isocortex.columns.kernels.attractors import (
     kernel_for,
 )
 from isocortex.columns.threads import in_parts
+from isocortex.engine.alignment import aligned, aligned_zeros
 from isocortex.engine.cpu.calls import Call
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.errors import OptionError
 
 # Multiplications that are worth a thread.
 LEAST_WORK = 1 << 23
-LINE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Boxes:
 
     @classmethod
     def dense(cls, matrices: np.ndarray, persistence: float) -> Self:
-        return cls(matrices.shape[-1], 0, _aligned(_panels(matrices.astype(np.float32))), (persistence, 0.0))
+        return cls(matrices.shape[-1], 0, aligned(_panels(matrices), np.float32), (persistence, 0.0))
 
     @classmethod
     def factored(cls, left: np.ndarray, right: np.ndarray, decay: float, persistence: float) -> Self:
         """For matrices `left @ right`, plus the decay."""
-        parts = [_panels(each.astype(np.float32)).reshape(len(left), -1) for each in (right, left)]
-        return cls(left.shape[1], left.shape[2], _aligned(np.hstack(parts)), (persistence, decay))
+        parts = [_panels(each).reshape(len(left), -1) for each in (right, left)]
+        return cls(left.shape[1], left.shape[2], aligned(np.hstack(parts), np.float32), (persistence, decay))
 
     @classmethod
     def fixed(cls, matrices: np.ndarray, persistence: float) -> Self:
@@ -53,7 +53,9 @@ class Boxes:
             raise OptionError("These weights are too large for 16-bit fixed point.")
         panels = _panels(np.rint(matrices * 2**shift).astype(np.int16))
         pairs = panels.reshape(len(matrices), panels.shape[1], -1, 2, WIDTH).swapaxes(-1, -2)
-        return cls(matrices.shape[-1], 0, _aligned(pairs).view(np.int32), (round(persistence * 2**shift), shift))
+        return cls(
+            matrices.shape[-1], 0, aligned(pairs, np.int16).view(np.int32), (round(persistence * 2**shift), shift)
+        )
 
     def recall(self, given: np.ndarray, steps: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
         """The states take the matrices in turn. Gives where each ends, and when it first reached a corner."""
@@ -82,7 +84,7 @@ class Boxes:
             own: Any = [np.zeros(4 * SEATS, each) for each in (np.int64, np.int64, np.int64, float, float)]
             heat = Heat(self.size, size, self.rank, steps, columns, len(given) // columns, *entries, *own)
             kinds = given.dtype, self.weights.dtype, self.weights.dtype, np.float32
-            scratch = (_aligned(np.zeros(SEATS * size, each)) for each in kinds)
+            scratch = (aligned_zeros(SEATS * size, each) for each in kinds)
             parts: Any = self.weights, given, recalled, *scratch, *self.constants
             Call(kernel_for(kind, heat.finish > 0, size if size <= 2 * WIDTH else 0), kind(heat, *parts))(first, last)
             if heat.strays[0]:
@@ -100,11 +102,3 @@ def _panels(matrices: np.ndarray) -> np.ndarray:
     _, outputs, inputs = matrices.shape
     whole = np.pad(matrices, [(0, 0), (0, _padded(outputs) - outputs), (0, _padded(inputs) - inputs)])
     return whole.reshape(len(whole), -1, WIDTH, whole.shape[2]).swapaxes(2, 3)
-
-
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """A contiguous copy, none of whose vectors straddles two cache lines."""
-    room = np.empty(array.nbytes + LINE_BYTES, np.uint8)
-    copy = room[-room.ctypes.data % LINE_BYTES :][: array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned
 from isocortex.engine.kernels.control import CONTROL_WORDS, SEED
 from isocortex.engine.kernels.exchange import FIRST_STEP, ROW_OF_STEP, SHOWN_ROW, TABLE
 from isocortex.engine.plan import Call, Op, Record, Routine, Variable
-from isocortex.engine.programs.layout import WORD_BYTES, aligned
+from isocortex.engine.programs.layout import WORD_BYTES
 from isocortex.engine.programs.program import Program
 from isocortex.engine.recording import Recording
 

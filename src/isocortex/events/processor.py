@@ -1,5 +1,6 @@
 """What flow and stereo share: checked events go in, and each gives at most one result."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from isocortex.events.arrays import CHUNK, Gate, as_stream, joined
 STEP = 8 * CHUNK
 
 
-class Processor:
+class Processor(ABC):
     dtype: np.dtype
 
     def __init__(self, gate: Gate) -> None:
@@ -29,6 +30,6 @@ class Processor:
         results.resize(count, refcheck=False)
         return results
 
+    @abstractmethod
     def _process(self, events: np.ndarray, results: np.ndarray) -> int:
         """Fill the start of `results`, and give their number."""
-        raise NotImplementedError

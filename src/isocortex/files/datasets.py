@@ -17,6 +17,13 @@ def local_copy(folder: str, name: str) -> Path | None:
     return Path(root, folder, name) if root and Path(root, folder, name).is_file() else None
 
 
+def required_copy(folder: str, name: str, advice: str = "") -> Path:
+    """For data that is not downloaded."""
+    if path := local_copy(folder, name):
+        return path
+    raise FileError(f"Set ISOCORTEX_DATA to a folder that holds {folder}/{name}. {advice}".strip())
+
+
 @dataclass(frozen=True)
 class DataFile:
     folder: str

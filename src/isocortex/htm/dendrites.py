@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.native.lanes import WIDTH
-from isocortex.engine.programs.layout import aligned_zeros
 from isocortex.htm.kernels.pooling import BATCH, Dendrites
 from isocortex.htm.kernels.synapses import FULL
 from isocortex.htm.parameters import Shape

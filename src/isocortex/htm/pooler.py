@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from isocortex.checks import number, whole
+from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.calls import Call, Member, run_together, team_of
 from isocortex.engine.native.lanes import WIDTH
-from isocortex.engine.programs.layout import aligned_zeros
 from isocortex.errors import OptionError
 from isocortex.htm.dendrites import as_grid, random_synapses, synapses_of, tabulated
 from isocortex.htm.kernels.inhibition import Grid

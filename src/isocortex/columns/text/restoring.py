@@ -115,8 +115,7 @@ class Restorer:
         evidence = fits + novelties.weights[words] - unknown + 1
         parts.append(_unknown(damaged[queries][kept], len(lexicon.words) + words[kept], evidence[kept]))
 
-        spelled, chances = self._spelled([patterns[at] for at in np.flatnonzero(is_open)])
-        evidence = chances if links == "distance" else np.full(len(spelled), -100.0)
+        spelled, evidence = self._spelled([patterns[at] for at in np.flatnonzero(is_open)])
         first = len(lexicon.words) + len(novelties.words)
         parts.append(_unknown(damaged[is_open], first + np.arange(len(spelled)), evidence))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
@@ -133,8 +132,9 @@ class Restorer:
         words, totals = layers.letters.spell([patterns[at] for at in tried], self._threads)
         for at, word in zip(tried, words, strict=True):
             spelled[at] = word
-        if layers.counts.knowledge.links == "distance":
-            chances[tried] = totals
+        if layers.counts.knowledge.links != "distance":
+            return spelled, np.full(len(spelled), -100.0)
+        chances[tried] = totals
         return spelled, chances
 
     def _rewritten(

@@ -8,11 +8,11 @@ import weakref
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.schedule import Meeting
 from isocortex.engine.kernels import control
 from isocortex.engine.kernels.control import LENGTH, LINE, STEP, TABLE, TICKET, TICKS, TIMED
 from isocortex.engine.native.kernel import SIGNATURE
-from isocortex.engine.programs.layout import aligned_zeros
 from isocortex.engine.programs.tasks import function_address, waiting_functions
 
 SCRATCH_MARGIN = 1024

@@ -4,21 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned, aligned_zeros
 from isocortex.engine.kernels.neurons import MODELS
 from isocortex.engine.kernels.populations import LOWEST_VOLTAGE, RESTING_MODELS, population_kernel, scratch_values
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.passes.fuse import PART
-from isocortex.engine.programs.layout import (
-    ANY_LANE,
-    CONTROL,
-    DEALT,
-    WORD_BYTES,
-    At,
-    Layout,
-    aligned,
-    aligned_zeros,
-    at,
-)
+from isocortex.engine.programs.layout import ANY_LANE, CONTROL, DEALT, WORD_BYTES, At, Layout, at
 from isocortex.engine.programs.populations import Group, Member, alike
 
 LARGEST_SIDE_BY_SIDE = 512

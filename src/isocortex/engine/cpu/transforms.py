@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned
 from isocortex.engine.kernels import transforms
 from isocortex.engine.kernels.active import WIDE, WORD
 from isocortex.engine.native.lanes import WIDTH
 from isocortex.engine.passes.matrices import Deliver
 from isocortex.engine.plan import Windowed
-from isocortex.engine.programs.layout import WORD_BYTES, Layout, aligned, at
+from isocortex.engine.programs.layout import WORD_BYTES, Layout, at
 from isocortex.engine.programs.tasks import MOST_TASKS, PRODUCT_NANOSECONDS, PRODUCTS_PER_TASK, pieces_of
 
 

@@ -14,8 +14,6 @@ from isocortex.errors import TooLargeError
 
 WORD_BYTES = 8
 LINE_WORDS = 8
-# Kernels load whole groups of lanes, so they read a little past the end of an array.
-OVERRUN_BYTES = 512
 MOST_WORDS = 2**31 - 1
 READ_AHEAD_BYTES, MOST_BYTES_SET_APART = 2048, 16 << 20
 
@@ -30,20 +28,6 @@ ANY_LANE, DEALT = -1, -2
 
 def at(position: int) -> At:
     return At(position * WORD_BYTES)
-
-
-def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    line = LINE_WORDS * WORD_BYTES
-    raw = np.zeros(size + line + OVERRUN_BYTES, np.uint8)
-    start = -raw.ctypes.data % line
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
-def aligned(array: np.ndarray, dtype: Any) -> np.ndarray:
-    copy = aligned_zeros(array.shape, dtype)
-    copy[...] = array
-    return copy
 
 
 class Task(NamedTuple):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from isocortex.engine.alignment import aligned, aligned_zeros
 from isocortex.engine.kernels.delivery import deliver_bits, deliver_kernel, deliver_rows
 from isocortex.engine.kernels.plastic_synapses import plastic_kernel
 from isocortex.engine.kernels.spike_log import NOTES
-from isocortex.engine.programs.layout import CONTROL, At, Layout, aligned, aligned_zeros, at
+from isocortex.engine.programs.layout import CONTROL, At, Layout, at
 from isocortex.engine.spiking import (
     GROUP,
     Pathway,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cluster.cut import cut
 from isocortex.engine.kernels import exchange
 from isocortex.engine.passes.fuse import Population, fuse
@@ -15,7 +16,7 @@ from isocortex.engine.passes.linear import ONE, LinearSystem
 from isocortex.engine.passes.matrices import Deliver, factor_matrices, spiking_outputs
 from isocortex.engine.passes.prune import prune
 from isocortex.engine.plan import Call, Feed, Filter, Op, Plan, Record, Variable, Windowed
-from isocortex.engine.programs.layout import CONTROL, WORD_BYTES, At, Layout, Place, aligned_zeros, at
+from isocortex.engine.programs.layout import CONTROL, WORD_BYTES, At, Layout, Place, at
 from isocortex.engine.programs.network import Network
 from isocortex.engine.programs.populations import Group, Member, as_member
 from isocortex.engine.programs.tasks import PYTHON_NANOSECONDS, add_tasks, python_api

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
+from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.native.lanes import inlined
-
-LINE_BYTES = 64
 
 
 @inlined
@@ -20,9 +17,7 @@ def packed(x: Any, y: Any, p: Any, c: Any) -> Any:
 
 
 def aligned(count: int, dtype: Any, value: float = 0) -> Any:
-    """An array that starts on a cache line."""
-    size = count * np.dtype(dtype).itemsize
-    memory = np.empty(size + LINE_BYTES, np.uint8)
-    array = memory[-memory.ctypes.data % LINE_BYTES :][:size].view(dtype)
+    """Filled even with zeros, so that the first events do not wait for its pages."""
+    array = aligned_zeros(count, dtype)
     array.fill(value)
     return array

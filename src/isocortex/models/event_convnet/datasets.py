@@ -10,7 +10,7 @@ import numpy as np
 
 from isocortex.errors import FileError
 from isocortex.events.files.reading import read
-from isocortex.files.datasets import local_copy
+from isocortex.files.datasets import required_copy
 
 SUITS = {"cl": "club", "di": "diamond", "he": "heart", "sp": "spade"}
 # The rest of N-MNIST's training part is kept for validation.
@@ -26,11 +26,7 @@ class Labelled(NamedTuple):
 
 
 def event_data(folder: str, name: str) -> Path:
-    if path := local_copy(f"events/{folder}", name):
-        return path
-    raise FileError(
-        f"Set ISOCORTEX_DATA to a folder that holds events/{folder}/{name}. docs/events.md says where from."
-    )
+    return required_copy(f"events/{folder}", name, "docs/events.md says where from.")
 
 
 def _members(folder: str, name: str) -> Iterator[Path]:

@@ -21,7 +21,7 @@ SMALLS = np.array([NUMBERS[each] for each in LETTERS])
 CAPITALS = np.array([NUMBERS.get(each.upper(), NUMBERS[each]) for each in LETTERS])
 IS_BLOTTED = np.array([each.isascii() and each.isalpha() for each in LETTERS])
 # Paper is cut into cells of about this width, in x-heights. A line's ends have room for two erased letters.
-CELL, MOST_CELLS, MARGIN_CELLS, LEAST_ERASED_GAP = 0.36, 14, 3, 0.5
+CELL, MOST_CELLS, LEAST_ERASED_GAP = 0.36, 14, 0.5
 # Costs, in nats: of a capital inside a word, of a word that ends at a hyphen, and of a segment that is left out.
 WRONG_CASE, HARD_HYPHEN, HOPELESS = 4.0, 3.0, 11.0
 # How much the paper for an erased letter and for a space may differ from the usual.

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from isocortex.columns.text.tokens import tokenize
-from isocortex.errors import FileError
-from isocortex.files.datasets import local_copy
+from isocortex.files.datasets import required_copy
 from isocortex.files.texts import read_text
 
 # A book's name starts with its author's. Constants were tuned on the first two authors, never on the others.
@@ -18,14 +17,8 @@ TEST_AUTHORS = "braddon", "c-bronte", "disraeli", "james", "ward"
 SHORTEST, LONGEST = 5, 20
 
 
-def data_folder(name: str, file: str) -> Path:
-    if (found := local_copy(name, file)) is None:
-        raise FileError(f"Set ISOCORTEX_DATA to a folder that holds {name}/{file}.")
-    return found.parent
-
-
 def books(authors: Sequence[str], by_them: bool = True) -> list[Path]:
-    paths = sorted(data_folder("books", "INDEX.tsv").glob("*.txt.xz"))
+    paths = sorted(required_copy("books", "INDEX.tsv").parent.glob("*.txt.xz"))
     return [path for path in paths if (path.name.partition("_")[0] in authors) == by_them]
 
 

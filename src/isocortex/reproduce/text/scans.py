@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from isocortex.files.datasets import required_copy
 from isocortex.models.reader.page import blobs_of
 from isocortex.models.reader.smudges import smudge
-from isocortex.reproduce.text.books import data_folder
 
 # A page's name starts with its book's letter. Constants were tuned on these books, never on the others.
 TUNING_BOOKS = "acefh"
@@ -23,7 +23,7 @@ PLAIN = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"
 
 
 def pages() -> list[Path]:
-    return sorted(data_folder("scans", "a027.png").glob("*.png"))
+    return sorted(required_copy("scans", "a027.png").parent.glob("*.png"))
 
 
 def transcript(page: Path) -> str:
