@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 TASK ?= A3[4275]?
 BIN := .venv/bin
 
@@ -8,7 +8,7 @@ run: .venv/run.done
 	$(BIN)/isocortex $(if $(IMAGES),recognize $(IMAGES),spaun "$(TASK)" --replay spaun.html)
 
 # Our own tests, then those that Nengo and PyNN publish for their simulators.
-test: .venv/test.done .venv/pynn-source
+test: .venv/test.done .venv/nest.done .venv/pynn-source
 	$(BIN)/pytest -q -n 2 --dist loadfile
 	$(BIN)/pytest -q -c tests/suites/nengo.ini --pyargs nengo
 	$(BIN)/pytest -q -c tests/suites/pynn.ini .venv/pynn-source/*/test/system/scenarios
@@ -31,6 +31,12 @@ $(BIN)/python:
 
 .venv/%.done: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+# The tests compare with NEST, which has no build for our Python.
+.venv/nest.done: .venv/test.done
+	$(BIN)/uv venv --quiet --clear --no-project --python '>=3.11,<3.14' .venv/nest
+	$(BIN)/uv pip install --quiet --python .venv/nest 'nest-simulator>=3.10' 'pynn>=0.13,<0.14' pytest scipy
 	touch $@
 
 # PyNN's scenarios are only in its source distribution.

@@ -1,6 +1,5 @@
 """What the PyNN tests of numbers share. `pytest -rP` shows every error that they measure."""
 
-import nest
 import numpy as np
 
 DT = 0.1
@@ -38,12 +37,15 @@ def sources(sim, trains):
 
 
 def fresh_nest(seed=1):
+    import nest
+
     nest.ResetKernel()
     nest.set_verbosity("M_ERROR")
     nest.set(resolution=DT, rng_seed=seed)
+    return nest
 
 
-def parrots(trains):
+def parrots(nest, trains):
     """NEST cells that fire at these times. Input on receptor 1 does not disturb them."""
     generators = nest.Create("spike_generator", len(trains))
     for generator, train in zip(generators, trains, strict=True):

@@ -12,11 +12,9 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from isocortex.errors import IsocortexError, OptionError
-
-Result = TypeVar("Result")
 
 SWITCH = "ISOCORTEX_MPI"
 SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
@@ -39,11 +37,11 @@ class World:
         """Every rank's value, in order. All ranks must come with the same purpose: words that follow "is at"."""
         return [value]
 
-    def each(self, purpose: str, action: Callable[[], Result]) -> list[Result]:
+    def each[Result](self, purpose: str, action: Callable[[], Result]) -> list[Result]:
         """What the action gives on every rank. If it raises on any, it raises on all."""
         return [action()]
 
-    def first(self, purpose: str, action: Callable[[], Result]) -> Result:
+    def first[Result](self, purpose: str, action: Callable[[], Result]) -> Result:
         """What the action gives on rank 0, which alone runs it."""
         return self.each(purpose, (lambda: None) if self.rank else action)[0]  # type: ignore[return-value]
 
@@ -51,7 +49,7 @@ class World:
         """The sum of these arrays over the earlier ranks, and over all."""
         return 0, counts
 
-    def reduce(self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
+    def reduce[Result](self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
         """All ranks' values combined, on rank 0 alone. They may be large: no rank holds more than two."""
         return value
 
@@ -108,7 +106,7 @@ class Job(World):
             rest = rest[length:]
         return values
 
-    def each(self, purpose: str, action: Callable[[], Result]) -> list[Result]:
+    def each[Result](self, purpose: str, action: Callable[[], Result]) -> list[Result]:
         try:
             result = action()
         except Exception as error:
@@ -126,7 +124,7 @@ class Job(World):
         _wait(self.comm.Iallreduce(counts, total), patient=False)
         return so_far - counts, total
 
-    def reduce(self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
+    def reduce[Result](self, purpose: str, value: Result, combine: Callable[[Result, Result], Result]) -> Result | None:
         from mpi4py.util import pkl5
 
         comm, stride = pkl5.Intracomm(self.comm), 1

@@ -2,10 +2,9 @@
 
 import functools
 
-import nest
 import numpy as np
-import pyNN.nest
 import pytest
+from nest_peer import in_nest, on_pynn_nest
 from pynn_traces import DT, fresh_nest, parrots, random_trains, sources, spike_steps, steps_of, trace, within
 from scipy.integrate import solve_ivp
 from scipy.special import exprel
@@ -89,6 +88,7 @@ def standard(sim, case, **options):
 
 
 @functools.cache
+@in_nest
 def standard_in_nest(case):
     # pyNN.nest cannot build or record these two.
     if case in ("curr_delta", "gsfa_grr"):
@@ -101,7 +101,7 @@ def standard_in_nest(case):
         given |= {"E_ex": REVERSALS["e_rev_E"], "E_in": REVERSALS["e_rev_I"], "E_sfa": -75.0, "E_rr": -75.0}
         given |= {"tau_sfa": 100.0, "q_sfa": 15.0, "tau_rr": 2.0, "q_rr": 3000.0}
         return native("iaf_cond_exp_sfa_rr", given, (weights[0], -weights[1]), current)
-    return standard(pyNN.nest, case, spike_precision="on_grid")
+    return on_pynn_nest(standard, case)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -121,13 +121,14 @@ def test_spikes_lie_within_a_step_of_nests(case, dtype):
     within("median mV", np.median(np.abs(ours[0] - theirs[0])), 0.005)
 
 
+@in_nest
 def native(model, parameters, weights, current, ports=(0, 0)):
     """The same protocol in NEST's own terms, for the models that pyNN.nest cannot reach."""
-    fresh_nest()
+    nest = fresh_nest()
     cells = nest.Create(model, CELLS, parameters)
     for trains, weight, port in zip((EXCITATION, INHIBITION), weights, ports, strict=True):
         nest.Connect(
-            parrots(trains), cells, "one_to_one", {"weight": 1e3 * weight, "delay": DELAY, "receptor_type": port}
+            parrots(nest, trains), cells, "one_to_one", {"weight": 1e3 * weight, "delay": DELAY, "receptor_type": port}
         )
     steps = {"amplitude_times": np.array(STEP_TIMES) - DT, "amplitude_values": 1e3 * current * STEP_SHARES}
     nest.Connect(nest.Create("step_current_generator", params=steps), cells, syn_spec={"delay": DT})
@@ -187,24 +188,28 @@ def test_point_neuron_follows_nest(case):
     compare(simulate(isocortex, cell, weights, 0.8, dtype="float64"), theirs, bound)
 
 
-@pytest.mark.parametrize(("dtype", "bound"), [("float64", 1e-6), ("float32", 5e-4)])
-def test_gif_follows_nest_when_its_threshold_is_sharp(dtype, bound):
+def sharp_gif(sim, **options):
     def cell(sim):
         return sim.GIF_cond_exp(delta_v=1e-5, a_eta=[0.5, 0.1, 0.02], a_gamma=[3.0, 2.0, 0.5], i_offset=0.6, **TAUS)
 
-    theirs = simulate(pyNN.nest, cell, CONDUCTANCES, 0.8, spike_precision="on_grid")
-    compare(simulate(isocortex, cell, CONDUCTANCES, 0.8, dtype=dtype), theirs, bound)
+    return simulate(sim, cell, CONDUCTANCES, 0.8, **options)
+
+
+@pytest.mark.parametrize(("dtype", "bound"), [("float64", 1e-6), ("float32", 5e-4)])
+def test_gif_follows_nest_when_its_threshold_is_sharp(dtype, bound):
+    compare(sharp_gif(isocortex, dtype=dtype), on_pynn_nest(sharp_gif), bound)
+
+
+def gif_statistics(sim, **options):
+    sim.setup(timestep=DT, rng_seed=3, **options)
+    cells = sim.Population(200, sim.GIF_cond_exp(i_offset=1.2, delta_v=2.0, lambda0=10.0, a_eta=[0.5, 0.1, 0.02]))
+    cells.record("spikes")
+    sim.run(1000.0)
+    return np.array([(len(train), np.std(np.diff(train))) for train in spike_steps(cells)])
 
 
 def test_gif_fires_with_nests_statistics():
-    def statistics(sim, **options):
-        sim.setup(timestep=DT, rng_seed=3, **options)
-        cells = sim.Population(200, sim.GIF_cond_exp(i_offset=1.2, delta_v=2.0, lambda0=10.0, a_eta=[0.5, 0.1, 0.02]))
-        cells.record("spikes")
-        sim.run(1000.0)
-        return np.array([(len(train), np.std(np.diff(train))) for train in spike_steps(cells)])
-
-    ours, theirs = statistics(isocortex), statistics(pyNN.nest, spike_precision="on_grid")
+    ours, theirs = gif_statistics(isocortex), on_pynn_nest(gif_statistics)
     error = np.sqrt((ours.var(axis=0) + theirs.var(axis=0)) / len(ours))
     within("standard errors", (ours.mean(axis=0) - theirs.mean(axis=0)) / error, 3)
 
@@ -240,7 +245,7 @@ def traub_solution(current, duration):
 def judge(name, parameters, dtype, exact, fired, steps, median):
     """Against a solver's potentials and spikes. NEST's errors are shown beside ours."""
     duration = (len(exact) - 1) * DT
-    v, spikes = alone(pyNN.nest, name, parameters, duration, spike_precision="on_grid")
+    v, spikes = on_pynn_nest(alone, name, parameters, duration)
     late = np.abs(spikes[: len(fired)] - fired[: len(spikes)]).max()
     print(f"{len(fired)} spikes; NEST: {late} steps, median mV {np.median(np.abs(v - exact)):.2g}")
     v, spikes = alone(isocortex, name, parameters, duration, dtype=dtype)

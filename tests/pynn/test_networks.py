@@ -2,9 +2,9 @@
 
 import functools
 
-import nest
 import numpy as np
 import pytest
+from nest_peer import in_nest
 from pynn_traces import DT, fresh_nest, random_trains, sources, spike_steps, steps_of, trace, within
 
 import isocortex.pynn as sim
@@ -44,9 +44,10 @@ def balanced(seed, dtype):
 
 
 @functools.cache
+@in_nest
 def balanced_in_nest(seed):
     """In NEST's own terms, which build it many times faster than pyNN.nest."""
-    fresh_nest(seed)
+    nest = fresh_nest(seed)
     parameters = {"tau_m": 20.0, "t_ref": 2.0, "E_L": 0.0, "V_reset": 10.0, "V_th": 20.0, "V_m": 0.0}
     cells, recorder = nest.Create("iaf_psc_delta", EXCITATORY + INHIBITORY, parameters), nest.Create("spike_recorder")
     drive = nest.Create("poisson_generator", params={"rate": DRIVE})

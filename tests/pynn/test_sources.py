@@ -1,8 +1,8 @@
 """Spike sources against their laws, and current sources against NEST and closed forms."""
 
 import numpy as np
-import pyNN.nest
 import pytest
+from nest_peer import on_pynn_nest
 from pynn_traces import DT, sources, spike_steps, trace, within
 from scipy import stats
 
@@ -179,16 +179,15 @@ CURRENTS = {
 }
 
 
+def injected_by(backend, name, **options):
+    return injected(backend, lambda backend: getattr(backend, name)(**CURRENTS[name][0]), **options)
+
+
 @pytest.mark.parametrize("name", CURRENTS)
 def test_current_source_follows_its_formula_and_nest(name):
-    parameters, expected = CURRENTS[name]
-
-    def source(backend):
-        return getattr(backend, name)(**parameters)
-
-    ours = injected(sim, source, dtype="float64")
+    ours, expected = injected_by(sim, name, dtype="float64"), CURRENTS[name][1]
     within("nA from the formula", currents_behind(ours)[:, 0] - expected, 1e-11)
-    within("mV from NEST", ours - injected(pyNN.nest, source, spike_precision="on_grid"), 1e-10)
+    within("mV from NEST", ours - on_pynn_nest(injected_by, name), 1e-10)
 
 
 @pytest.mark.parametrize("hold", [1, 10])

@@ -1,9 +1,8 @@
 """Each synapse type against NEST, an ODE solver or a plain loop."""
 
-import nest
 import numpy as np
-import pyNN.nest
 import pytest
+from nest_peer import in_nest, on_pynn_nest
 from pynn_traces import DT, fresh_nest, parrots, random_trains, sources, spike_steps, steps_of, trace, within
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
@@ -43,34 +42,41 @@ def test_each_weight_arrives_after_its_own_delay(longest, dtype):
 def transmitted(backend, synapse, cell, receptor="excitatory", **options):
     backend.setup(timestep=DT, min_delay=DT, max_delay=300.0, **options)
     cells, pre = backend.Population(4, cell), sources(backend, random_trains(0, 3, 40, 500))
-    backend.Projection(pre, cells, backend.AllToAllConnector(), synapse(backend), receptor_type=receptor)
+    backend.Projection(pre, cells, backend.AllToAllConnector(), synapse(), receptor_type=receptor)
     cells.record("v")
     backend.run(600.0)
     return trace(cells)
 
 
-def against_nest(synapse, cell, receptor="excitatory"):
-    theirs = transmitted(pyNN.nest, synapse, cell(pyNN.nest), receptor, spike_precision="on_grid")
+def against_nest(script, *arguments):
+    theirs = on_pynn_nest(script, *arguments)
     assert np.ptp(theirs) > 0.5
-    return transmitted(sim, synapse, cell(sim), receptor, dtype="float64") - theirs
+    return script(sim, *arguments, dtype="float64") - theirs
+
+
+def through_static(backend, **options):
+    delays = np.geomspace(1, 3000, 12).round().reshape(3, 4) / 10
+    return transmitted(
+        backend, lambda: backend.StaticSynapse(weight=0.3, delay=delays), backend.IF_curr_exp(), **options
+    )
 
 
 def test_static_synapses_follow_nest():
-    delays = np.geomspace(1, 3000, 12).round().reshape(3, 4) / 10
-    error = against_nest(lambda backend: backend.StaticSynapse(weight=0.3, delay=delays), lambda b: b.IF_curr_exp())
-    within("mV", error, 1e-11)
+    within("mV", against_nest(through_static), 1e-11)
+
+
+def through_tsodyks_markram(backend, use, recovery, facilitation, receptor, **options):
+    def synapse():
+        return backend.TsodyksMarkramSynapse(weight=0.02, delay=1.5, U=use, tau_rec=recovery, tau_facil=facilitation)
+
+    cell = backend.IF_cond_exp(tau_syn_E=3.0, tau_syn_I=7.0, e_rev_I=-90.0)
+    return transmitted(backend, synapse, cell, receptor, **options)
 
 
 @pytest.mark.parametrize("receptor", ["excitatory", "inhibitory"])
 @pytest.mark.parametrize(("use", "recovery", "facilitation"), [(0.5, 200.0, 0.0), (0.05, 30.0, 400.0)])
 def test_tsodyks_markram_follows_nest(use, recovery, facilitation, receptor):
-    def synapse(backend):
-        return backend.TsodyksMarkramSynapse(weight=0.02, delay=1.5, U=use, tau_rec=recovery, tau_facil=facilitation)
-
-    def cell(backend):
-        return backend.IF_cond_exp(tau_syn_E=3.0, tau_syn_I=7.0, e_rev_I=-90.0)
-
-    within("mV", against_nest(synapse, cell, receptor), 1e-6)
+    within("mV", against_nest(through_tsodyks_markram, use, recovery, facilitation, receptor), 1e-6)
 
 
 @pytest.mark.parametrize("recovery", [5.0, 50.0])
@@ -127,19 +133,24 @@ def test_quantal_release_is_binomial_with_the_models_mean(sites, facilitation):
     within("relative variance", passed.var(axis=1) / variance - 1, 0.15)
 
 
-@pytest.mark.parametrize("facilitation", [0.0, 50.0])
-def test_quantal_release_has_nests_mean(facilitation):
-    given = {"weight": 1.0, "delay": DT, "U": 0.3, "tau_rec": 80.0, "n": 5}
-    ours = releases(lambda: sim.MultiQuantalSynapse(tau_facil=facilitation, **given))
-    fresh_nest()
+@in_nest
+def releases_in_nest(facilitation, given):
+    nest = fresh_nest()
     cells = nest.Create("iaf_psc_delta", 1000, {"tau_m": 1e12, "E_L": 0.0, "V_m": 0.0, "V_th": 1e5})
     model = {"synapse_model": "quantal_stp_synapse", "tau_fac": facilitation, "u": 0.3, "a": 5}
-    nest.Connect(parrots([TRAIN]), cells, syn_spec=model | given)
+    nest.Connect(parrots(nest, [TRAIN]), cells, syn_spec=model | given)
     sums = [np.zeros(1000)]
     for gap in np.diff(TRAIN + 1, prepend=0):
         nest.Simulate(gap)
         sums.append(cells.V_m)
-    theirs = np.diff(sums, axis=0)
+    return np.diff(sums, axis=0)
+
+
+@pytest.mark.parametrize("facilitation", [0.0, 50.0])
+def test_quantal_release_has_nests_mean(facilitation):
+    given = {"weight": 1.0, "delay": DT, "U": 0.3, "tau_rec": 80.0, "n": 5}
+    ours = releases(lambda: sim.MultiQuantalSynapse(tau_facil=facilitation, **given))
+    theirs = releases_in_nest(facilitation, given)
     error = np.sqrt(ours.var(axis=1) / 4000 + theirs.var(axis=1) / 1000)
     within("standard errors", (ours.mean(axis=1) - theirs.mean(axis=1)) / error, 3.5)
 
@@ -203,9 +214,10 @@ def stdp(dependence, share=1.0, w_min=0.0, w_max=2.0, weight=1.0):
     return sim.STDPMechanism(timing, bounds, dendritic_delay_fraction=share, weight=weight, delay=DELAYS)
 
 
+@in_nest
 def learned_in_nest(model):
-    fresh_nest()
-    pre, post = parrots(PRE), parrots(POST)
+    nest = fresh_nest()
+    pre, post = parrots(nest, PRE), parrots(nest, POST)
     post.tau_minus = 25.0
     nest.Connect(pre, post, "all_to_all", model | {"delay": DELAYS.T, "receptor_type": 1})
     nest.Simulate(1300.0)
@@ -261,12 +273,16 @@ def test_negative_weights_learn_as_their_magnitudes(dependence):
     within("weight", positive + negative, 1e-12)
 
 
-def test_spikes_through_stdp_carry_nests_weights():
-    def synapse(backend):
+def through_stdp(backend, **options):
+    def synapse():
         timing = backend.SpikePairRule(tau_plus=15.0, tau_minus=25.0, A_plus=0.1, A_minus=0.08)
         return backend.STDPMechanism(timing, backend.MultiplicativeWeightDependence(w_max=1.0), weight=0.5, delay=1.5)
 
-    within("mV", against_nest(synapse, lambda backend: backend.IF_curr_exp(i_offset=np.linspace(0.5, 1.5, 4))), 1e-10)
+    return transmitted(backend, synapse, backend.IF_curr_exp(i_offset=np.linspace(0.5, 1.5, 4)), **options)
+
+
+def test_spikes_through_stdp_carry_nests_weights():
+    within("mV", against_nest(through_stdp), 1e-10)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

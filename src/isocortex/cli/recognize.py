@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,6 @@ from isocortex.cli.options import Threads
 from isocortex.settings import thread_count
 
 SAMPLE_COUNT = 10
-Item = TypeVar("Item")
 
 
 def recognize(
@@ -57,7 +56,7 @@ def recognize(
         print(*digits, sep="\n")
 
 
-def _with_progress(items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
+def _with_progress[Item](items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
     if not sys.stderr.isatty():
         return items
 

@@ -4,15 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
-from typing import TypeVar
 
 from isocortex.engine.cpu.calls import lasting_threads
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_order(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+def in_order[Item, Result](function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """Like `map`. It takes only a few items ahead, so they may be large."""
     if threads == 1:
         yield from map(function, items)

@@ -7,11 +7,11 @@ therefore gives the last step's value, which is what breaks a loop. Last, record
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-Saved: TypeAlias = Mapping[str, Any]
+type Saved = Mapping[str, Any]
 
 
 @dataclass(eq=False, slots=True)

@@ -150,7 +150,7 @@ def _with_python_code(
         return
     # A few batches per process keep the cost of sending and compiling the plan small, and progress visible.
     packed = cloudpickle.dumps((plan, program.dtype))
-    batches = np.array_split(np.arange(done, len(trials)), min(left, 4 * threads))
+    batches = [batch.tolist() for batch in np.array_split(np.arange(done, len(trials)), min(left, 4 * threads))]
     jobs = (joblib.delayed(_run_elsewhere)(packed, code, steps, [trials[at] for at in batch]) for batch in batches)
     with contextlib.closing(joblib.Parallel(min(threads, left), return_as="generator")(jobs)) as results:
         for batch in results:

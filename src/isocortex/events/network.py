@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from isocortex.events.graph import Graph
 from isocortex.events.kernels.network import COINCIDENCE, DELAY_LINE
 from isocortex.events.stages import Coincidences, DelayLine, Link, Neurons, Shape, Stage, Synapses, finite, route
 
-Part = TypeVar("Part", bound=Stage | Link)
 POLARITIES = np.arange(2)
 
 
@@ -240,7 +239,7 @@ class Network:
             raise StateError("A network that has run cannot be extended. Call reset first.")
         self._graph = None
 
-    def _added(self, part: Part) -> Part:
+    def _added[Part: Stage | Link](self, part: Part) -> Part:
         self._unbuild()
         parts: list = self.stages if isinstance(part, Stage) else self.links
         parts.append(part)

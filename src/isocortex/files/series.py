@@ -107,6 +107,7 @@ class Series:
             raise self.table.error(batch.lines[untimed.argmax()], "it has a value but no time")
         known = np.append(self._last, times[has_values])
         steps, self._last = np.diff(known).astype(np.int64), known[-1:]
-        self._backwards, self._forwards = self._backwards + (steps < 0).sum(), self._forwards + (steps > 0).sum()
+        self._backwards += int((steps < 0).sum())
+        self._forwards += int((steps > 0).sum())
         if self._backwards > max(self._forwards, FEWEST_TO_SHOW_ORDER):
             raise FileError(f"Time runs backwards in {self.table.name}. Sort it with the oldest row first.")

@@ -29,7 +29,7 @@ class Monitor(Model):
         """Refuse rows that do not carry on from those seen before."""
         if [name.casefold() for name in names] != [name.casefold() for name in self.names]:
             raise OptionError(f"The saved state is of the columns {list(self.names)}, not {list(names)}.")
-        known = [] if times is None else times[~np.isnat(times)]
+        known = np.empty(0) if times is None else times[~np.isnat(times)]
         if not (len(known) and len(self._latest)):
             return
         # A time may come again only in a stream whose times have been repeating.

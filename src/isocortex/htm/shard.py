@@ -142,7 +142,7 @@ class Shard:
         queue = state["queue"][
             (state["queue"][:, fields.CELL] >= first) & (state["queue"][:, fields.CELL] < end)
         ].copy()
-        count, size = own.sum(), state["sizes"][own].sum()
+        count, size = int(own.sum()), state["sizes"][own].sum()
         self.make_room(self.region.records, count + len(queue), (4 + synapses.SHORTEST_LIST) * size)
         table = self.region.table
         for name in BY_SEGMENT:

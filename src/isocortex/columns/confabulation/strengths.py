@@ -96,8 +96,8 @@ def _marks(tables: dict[str, Table], firsts: np.ndarray, totals: np.ndarray) -> 
     usual /= usual.sum()
 
     def chances(symbols: np.ndarray) -> np.ndarray:
-        seen = np.bincount(symbols[phrases] * MARKS + marks.targets, marks.counts, len(totals) * MARKS)
-        seen = seen.reshape(-1, MARKS).astype(float)
+        flat = np.bincount(symbols[phrases] * MARKS + marks.targets, marks.counts, len(totals) * MARKS)
+        seen = flat.reshape(-1, MARKS).astype(float)
         seen[:, 0] = totals - seen.sum(axis=1)
         return (seen + MARK_PRIOR * usual) / (totals[:, None] + MARK_PRIOR)
 

@@ -5,13 +5,13 @@ the output and the new state. Times are in seconds, and `height` is the output d
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from isocortex.engine.kernels.elementary import exp, expm1, log, log1p, next_draw, uniform
 from isocortex.engine.native.lanes import Lanes, bits, floor, inlined, like, maximum, minimum, polynomial, where
 
-Values: TypeAlias = tuple[Lanes, ...]
-Stepped: TypeAlias = tuple[Lanes, Values]
+type Values = tuple[Lanes, ...]
+type Stepped = tuple[Lanes, Values]
 
 # Up to this ratio of time step to membrane time constant, four terms are as good as float32.
 SHORT_STEP = 0.0625

@@ -8,17 +8,16 @@ The bodies here give each word's meaning in NumPy, which lets neuron functions r
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
 WIDTH = 16
-Lanes: TypeAlias = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Lanes = Any
 INLINED: list[Callable[..., Any]] = []
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function that kernels may call."""
     INLINED.append(function)
     return function

@@ -37,7 +37,7 @@ class LazySignals(dict):
         return obj in self.built or super().__contains__(obj)
 
     def get(self, obj: Any, default: Any = None) -> Any:
-        return self[obj] if obj in self else default  # noqa: SIM401
+        return self[obj] if obj in self else default
 
 
 class PlanModel(Model):

@@ -1,14 +1,14 @@
 """Populations that hold values, and threshold units that hold facts. Either can be shut off by inhibition."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import nengo
 import numpy as np
 from nengo.dists import Choice, Exponential, Uniform
 
 # Anything that a connection can start from or end at.
-Signal: TypeAlias = Any
+type Signal = Any
 
 # Synaptic time constants in seconds.
 USUAL, FAST = 0.005, 0.003

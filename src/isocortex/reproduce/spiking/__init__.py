@@ -1,0 +1,3 @@
+"""Spiking memories, classifiers and predictors."""
+
+EXPERIMENTS: dict = {}
