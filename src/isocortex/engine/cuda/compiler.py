@@ -15,7 +15,7 @@ from cuda.bindings import nvjitlink
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cuda import extending, ufuncs
+from numba.cuda import extending
 
 from isocortex.engine.cuda import words
 from isocortex.engine.cuda.kernel import ARGUMENTS, BLOCK_WORDS, SHARE, DeviceKernel
@@ -25,6 +25,11 @@ from isocortex.engine.native.compiler import parameter_types, unpacker
 from isocortex.engine.native.lowering import I32, I64, LanesType, Site, pointee, returning, word
 from isocortex.engine.native.user_code import OwnFunction
 from isocortex.errors import OptionError
+
+# numba-cuda 0.30 overloads a function that NumPy 2.5 has dropped.
+with mock.patch.object(np, "row_stack", lambda arrays: np.vstack(arrays), create=True):
+    from numba.cuda import ufuncs
+    from numba.cuda.np import arrayobj  # noqa: F401
 
 SHARED_SPACE = 3
 LONGS = types.CPointer(types.int64)
