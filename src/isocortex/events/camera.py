@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from isocortex.checks import number
-from isocortex.errors import FileError, OptionError
+from isocortex.errors import OptionError
 from isocortex.events.arrays import Size, checked_size, in_order, joined, make_events
-from isocortex.events.extra import optional
+from isocortex.files import video
 
 # Added to brightness, from 0 to 1, so that noise in the dark is not a large contrast.
 DARK = 0.02
@@ -70,9 +70,8 @@ class Video:
 
     def __init__(self, path: str | os.PathLike[str], contrast: float = 0.2) -> None:
         self.path, self._contrast = Path(path), number("contrast", contrast, LEAST_CONTRAST)
-        if (first := next(self._frames(), None)) is None:
-            raise FileError(f"{path} holds no video.")
-        self.size: Size = first[1].shape[1], first[1].shape[0]
+        height, width = next(self._frames())[1].shape
+        self.size: Size = width, height
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return watch(self._frames(), self._contrast)
@@ -81,15 +80,4 @@ class Video:
         return joined(self)
 
     def _frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        av, zero = optional("av"), None
-        try:
-            # As an open file with no protocols, so that a playlist cannot lead to other files or to the network.
-            with self.path.open("rb") as file, av.open(file, options={"protocol_whitelist": "none"}) as container:
-                for stream in container.streams.video[:1]:
-                    for count, frame in enumerate(container.decode(stream)):
-                        seconds = count / (stream.guessed_rate or 25) if frame.time is None else frame.time
-                        zero = seconds if zero is None else zero
-                        upright = np.rot90(frame.to_ndarray(format="gray"), round(frame.rotation / 90))
-                        yield 1e6 * float(seconds - zero), upright
-        except (OSError, av.FFmpegError) as error:
-            raise FileError(f"Cannot read {self.path} as video: {error.strerror or error}.") from error
+        return ((1e6 * seconds, frame) for seconds, frame in video.timed_frames(self.path, "gray"))

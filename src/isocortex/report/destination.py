@@ -7,6 +7,14 @@ from pathlib import Path
 from isocortex.errors import FileError, OptionError
 
 
+def made_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
 def checked_destination(path: Path, source: Path | None = None, suffixes: tuple = (".html", ".htm")) -> Path:
     """Find out before a long run that its output cannot be written. The result survives a change of directory."""
     try:

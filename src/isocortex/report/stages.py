@@ -1,4 +1,4 @@
-"""What a visual model shows of its work, and a figure of it."""
+"""What a visual model shows of its work."""
 
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -30,6 +30,8 @@ class Observer(Protocol):
     """A model that keeps its state from one frame to the next. Frames have its `shape`."""
 
     shape: tuple[int, int]
+    # The ms for which it is shown a still image.
+    DURATION: float
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
         """At an sRGB frame (height, width, 3) of float32 from 0 to 1, for `duration` ms. `right` is the other eye's."""

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.errors import FileError
 from isocortex.files.atomic import replacing
 from isocortex.progress import Bar
+from isocortex.report.destination import made_folder
 
 Trial = dict[str, Any]
 
@@ -58,8 +58,4 @@ class Study:
         return np.random.default_rng([self.seed, zlib.crc32(name.encode()), number])
 
     def made(self, folder: Path = Path()) -> Path:
-        try:
-            (self.folder / folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FileError(f"Cannot make the folder {self.folder / folder}: {error.strerror}.") from error
-        return self.folder / folder
+        return made_folder(self.folder / folder)

@@ -8,8 +8,8 @@ from xml.parsers import expat
 import numpy as np
 
 from isocortex.errors import EventError
-from isocortex.events.extra import optional
 from isocortex.events.files.source import LONGEST_HEADER, Order, damage_of
+from isocortex.files.extra import optional
 
 MAGIC = b"#!AER-DAT4.0\r\n"
 DAMAGE = struct.error, IndexError, ValueError, expat.ExpatError

@@ -12,10 +12,10 @@ import numpy as np
 from isocortex.engine.cpu.calls import Call
 from isocortex.errors import EventError, IsocortexError
 from isocortex.events.arrays import EVENT, MOST_SIDE, Size, make_events
-from isocortex.events.extra import optional
 from isocortex.events.files import aedat4, audits
 from isocortex.events.files.source import Source, header_of, require_whole
 from isocortex.events.kernels import packets
+from isocortex.files.extra import optional
 
 ANY_SIZE = MOST_SIDE, MOST_SIDE
 # Older Prophesee headers name the sensor, and not its size.

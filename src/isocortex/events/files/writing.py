@@ -20,10 +20,10 @@ from isocortex.events.arrays import (
     extent,
     rechunked,
 )
-from isocortex.events.extra import optional
 from isocortex.events.files import legacy, matrices
 from isocortex.events.files.cameras import plain_errors
 from isocortex.files.atomic import replacing
+from isocortex.files.extra import optional
 from isocortex.report.destination import checked_destination
 
 FAERY_TYPES = {".aedat4": "aedat", ".raw": "evt", ".dat": "dat", ".es": "es", ".csv": "csv"}
