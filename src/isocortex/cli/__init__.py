@@ -10,6 +10,7 @@ from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
 from isocortex.cli.run import RUN_SETTINGS, run
+from isocortex.cli.see import see
 from isocortex.cli.spaun import spaun
 from isocortex.cli.text import text
 from isocortex.errors import IsocortexError
@@ -17,6 +18,7 @@ from isocortex.errors import IsocortexError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command(context_settings=RUN_SETTINGS)(run)
 app.command()(recognize)
+app.command()(see)
 app.command()(spaun)
 app.command()(anomaly)
 app.add_typer(text, name="text")
