@@ -1,0 +1,1 @@
+"""Compiled loops of the eyes and of the subfields."""

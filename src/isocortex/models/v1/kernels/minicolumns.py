@@ -1,0 +1,194 @@
+"""The second half of a subfield's frame: lateral pools, and each minicolumn's attractor.
+
+The recall is that of `Attractors`, with a minicolumn in each lane, so that no state has to leave the first-level cache.
+"""
+
+from typing import NamedTuple
+
+from isocortex.engine.cpu.calls import RecordKernel
+from isocortex.engine.native.lanes import (
+    WIDTH,
+    Floats,
+    Ints,
+    Lanes,
+    advance,
+    inlined,
+    like,
+    load,
+    maximum,
+    minimum,
+    store,
+    where,
+)
+from isocortex.models.v1.kernels.layout import (
+    AFFERENT,
+    ANGLES,
+    AXES,
+    DISPARITIES,
+    DISPARITY,
+    ELEMENTS,
+    EXPECTATION,
+    FAR_POOL,
+    FIRST_ORIENTED_POOL,
+    GROUPS,
+    LATERAL,
+    MAGNO_GROUP,
+    MATCH_POOL,
+    MOST_DISPARITY,
+    NEAR_POOL,
+    ORIENTED_POOLS,
+    SIDE,
+    SLOTS,
+    synaptic_sum,
+)
+
+# Of equal matches, as on a grating, the one nearest to fixation wins.
+COST_PER_PIXEL = 0.002
+
+
+class Laterals(NamedTuple):
+    """All messages, as (row, value, column, eye) in lines of `line`. Each pool is a run of synapses on them."""
+
+    board: Floats
+    line: int
+    row: int
+    across: int
+    ends: Ints
+    offsets: Ints
+    weights: Floats
+
+
+class Box(NamedTuple):
+    """The weights are `spread @ axes`, both stored as (element, axis). An element starts at rest + gain * its cell."""
+
+    spread: Floats
+    axes: Floats
+    decay: float
+    steps: int
+    rests: Floats
+    gains: Floats
+
+
+class Concluding(NamedTuple):
+    laterals: Laterals
+    box: Box
+    # Responses are divided by the floor plus these shares of the near and far pools.
+    floor: float
+    near_share: float
+    far_share: float
+    # Each begins with (subfield, row).
+    complex_cells: Floats
+    expectation: Floats
+    percepts: Floats
+    depths: Floats
+    # Scratch. With a `stride`, each minicolumn's `cells` are kept.
+    cells: Floats
+    stride: int
+    context: Floats
+    state: Floats
+    matches: Floats
+
+
+@inlined
+def _pool(laterals: Laterals, board: Floats, pool: int) -> Lanes:
+    first = laterals.ends[pool]
+    return synaptic_sum(board, laterals.offsets, laterals.weights, first, laterals.ends[pool + 1] - first)
+
+
+@inlined
+def _fuse(job: Concluding, board: Floats, depth: Floats) -> None:
+    """The winning disparity and its lead over the mean; then the tuned, tuned-zero, near and far cells."""
+    for shift in range(DISPARITIES):
+        store(job.matches, shift * WIDTH, _pool(job.laterals, advance(board, shift * job.laterals.line), MATCH_POOL))
+    best, winner = like(-2.0, board), like(0.0, board)
+    mean = winner
+    for shift in range(DISPARITIES):
+        match = load(job.matches, shift * WIDTH)
+        before = load(job.matches, abs(shift - 1) * WIDTH)
+        after = load(job.matches, (DISPARITIES - 1 - abs(DISPARITIES - 2 - shift)) * WIDTH)
+        peak = (after - before) * 0.5 / maximum(match * 2.0 - before - after, 1e-6)
+        bid = match - COST_PER_PIXEL * abs(shift - MOST_DISPARITY)
+        winner = where(bid > best, minimum(maximum(peak, -0.5), 0.5) + (shift - MOST_DISPARITY), winner)
+        best = maximum(bid, best)
+        mean += match * (1 / DISPARITIES)
+    store(depth, 0, winner)
+    store(depth, WIDTH, best - mean)
+    tuned = maximum(best, 0.0)
+    store(job.context, DISPARITY * WIDTH, tuned)
+    store(job.context, (DISPARITY + 1) * WIDTH, maximum(load(job.matches, MOST_DISPARITY * WIDTH), 0.0))
+    store(job.context, (DISPARITY + 2) * WIDTH, tuned * minimum(maximum(winner - 0.5, 0.0), 1.0))
+    store(job.context, (DISPARITY + 3) * WIDTH, tuned * minimum(maximum(-winner - 0.5, 0.0), 1.0))
+
+
+@inlined
+def _receive(job: Concluding, board: Floats, angle: int, near: Lanes, far: Lanes, norm: Lanes) -> None:
+    first = FIRST_ORIENTED_POOL + angle * ORIENTED_POOLS
+    ahead, behind = _pool(job.laterals, board, first), _pool(job.laterals, board, first + 1)
+    left, right = _pool(job.laterals, board, first + 2), _pool(job.laterals, board, first + 3)
+    own, contour = load(board, angle * job.laterals.line), _pool(job.laterals, board, first + 4)
+    weaker, stronger = minimum(ahead, behind), maximum(ahead, behind)
+    pools = own, weaker, stronger, contour, minimum(left, right), maximum(left, right), near, far
+    for cell in range(EXPECTATION - LATERAL):
+        store(job.context, (LATERAL + cell) * WIDTH, pools[cell] / (pools[cell] + norm))
+
+
+@inlined
+def _gather(job: Concluding, edges: Floats, norm: Lanes, expected: Lanes, cells: Floats) -> None:
+    """The cell behind each element. Disparity and laterals act only in so far as the minicolumn is driven."""
+    drive = like(0.0, edges)
+    for group in range(GROUPS):
+        edge = load(edges, group * WIDTH)
+        response = edge / (abs(edge) + norm)
+        store(cells, (AFFERENT + group) * WIDTH, abs(response))
+        if group == 0 or group == MAGNO_GROUP:
+            store(cells, (AFFERENT + GROUPS + group // MAGNO_GROUP) * WIDTH, response)
+        drive += abs(edge)
+    gate = drive / (drive + norm * GROUPS)
+    for element in range(DISPARITY, EXPECTATION):
+        store(cells, element * WIDTH, load(job.context, element * WIDTH) * gate)
+    for element in range(EXPECTATION, ELEMENTS):
+        store(cells, element * WIDTH, expected)
+
+
+@inlined
+def _recall(box: Box, cells: Floats, state: Floats, percept: Floats) -> None:
+    """Each percept is the state's place along an axis, averaged over the steps, so an earlier arrival counts for more."""
+    zero = like(0.0, state)
+    a = b = c = presence = direction = depth = zero
+    for element in range(ELEMENTS):
+        value = minimum(maximum(load(cells, element * WIDTH) * box.gains[element] + box.rests[element], -1.0), 1.0)
+        store(state, element * WIDTH, value)
+        axes = advance(box.axes, element * AXES)
+        a, b, c = a + value * axes[0], b + value * axes[1], c + value * axes[2]
+    for _ in range(box.steps):
+        d = e = f = zero
+        for element in range(ELEMENTS):
+            spread, axes = advance(box.spread, element * AXES), advance(box.axes, element * AXES)
+            value = load(state, element * WIDTH) * box.decay + a * spread[0] + b * spread[1] + c * spread[2]
+            value = minimum(maximum(value, -1.0), 1.0)
+            store(state, element * WIDTH, value)
+            d, e, f = d + value * axes[0], e + value * axes[1], f + value * axes[2]
+        a, b, c = d, e, f
+        presence, direction, depth = presence + a, direction + b, depth + c
+    store(percept, 0, presence * (1 / box.steps))
+    store(percept, WIDTH, direction * (1 / box.steps))
+    store(percept, 2 * WIDTH, depth * (1 / box.steps))
+
+
+@RecordKernel
+def v1_minicolumns(first: int, last: int, job: Concluding) -> None:
+    laterals = job.laterals
+    for row in range(first * SIDE, last * SIDE):
+        top, column = row // SIDE // laterals.across * SIDE, row // SIDE % laterals.across
+        board = advance(laterals.board, (top + row % SIDE) * laterals.row + column * WIDTH)
+        near, far = _pool(laterals, board, NEAR_POOL), _pool(laterals, board, FAR_POOL)
+        norm = near * job.near_share + far * job.far_share + job.floor
+        _fuse(job, board, advance(job.depths, row * 2 * WIDTH))
+        for angle in range(ANGLES):
+            _receive(job, board, angle, near, far, norm)
+            stack = row * ANGLES + angle
+            for minicolumn in range(stack * SLOTS, (stack + 1) * SLOTS):
+                cells = advance(job.cells, (minicolumn - first * SIDE * ANGLES * SLOTS) * job.stride)
+                edges = advance(job.complex_cells, minicolumn * GROUPS * WIDTH)
+                _gather(job, edges, norm, load(job.expectation, stack * WIDTH), cells)
+                _recall(job.box, cells, job.state, advance(job.percepts, minicolumn * AXES * WIDTH))
