@@ -15,7 +15,7 @@ from isocortex.models.v1.kernels.layout import CHANNELS, EYES, HALO_COLUMNS, HAL
 
 # From sRGB to lightness, red against green, and blue against yellow.
 OPPONENCY = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [-0.5, -0.5, 1]], np.float32)
-PARVO_SIGMA, MAGNO_SIGMA, COLOUR_SIGMA, SURROUND = 0.9, 2.5, 1.6, 0.3
+PARVO_SIGMA, MAGNO_SIGMA, COLOUR_SIGMA, SURROUND = 1.0, 3.8, 2.0, 0.2
 OVERLAP = HALO_ROWS * SIDE, HALO_COLUMNS * SIDE
 # Resampling leaves values a little outside the range.
 LEEWAY = 1e-3
@@ -71,7 +71,7 @@ class Eyes:
         start, stop = (row // BAND * 2 * EYES for row in (top, bottom))
 
         def work(first: int, last: int) -> None:
-            scratch = (aligned_zeros(lines * span, np.float32) for lines in (CHANNELS * (BAND + 2 * REACH), 2))
+            scratch = (aligned_zeros(lines * span, np.float32) for lines in (CHANNELS * (BAND + 2 * REACH), 3))
             given: Any = left, right, *self._shape, lgn.half * SUBFIELD, *lgn[:4], OPPONENCY, self._blurs, SURROUND
             Call(v1_ganglia, Looking(*given, *scratch))(start + first, start + last)  # type: ignore[arg-type]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isocortex.engine.alignment import aligned_zeros
-from isocortex.models.v1.kernels.layout import BOTH_EYES, EYES, FIRST_MATCH, MESSAGE, SIDE, UNTUNED
+from isocortex.models.v1.kernels.layout import BOTH_EYES, EYES, FIRST_MATCH, MESSAGE, PEAK, SIDE, UNTUNED
 from isocortex.models.v1.kernels.minicolumns import Laterals
 from isocortex.models.v1.receptive_fields import ACROSS, ALONG
 
@@ -20,7 +20,8 @@ FAINTEST = 0.02
 def pools() -> list[tuple[int, np.ndarray]]:
     """For each pool, which value of the messages it hears, and its weights over PLACES."""
     distance = np.linalg.norm(PLACES, axis=-1)
-    found = [(UNTUNED, _bell(distance, 1.5)), (BOTH_EYES, _bell(distance, 8)), (FIRST_MATCH, _bell(distance, 0.6))]
+    found = [(UNTUNED, _bell(distance, 1.5)), (BOTH_EYES, _bell(distance, 8))]
+    found += [(PEAK, 1.0 * (distance < 1.5)), (FIRST_MATCH, _bell(distance, 0.6))]
     for angle, (along, across) in enumerate(zip(ALONG, ACROSS, strict=True)):
         u, v = PLACES @ along, PLACES @ across
         found += [(angle, _bell(u - way * 1.5, 0.8) * _bell(v, 0.45) * (way * u > 0.5)) for way in (1, -1)]

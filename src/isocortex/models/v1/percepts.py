@@ -14,7 +14,7 @@ from isocortex.models.v1.kernels.layout import ANGLES, EYES, SIDE, SUBFIELD
 from isocortex.models.v1.receptive_fields import DEGREES
 
 # How far the winning disparity's match must stand above the mean of all.
-LEAST_LEAD = 0.3
+LEAST_LEAD = 0.45
 
 
 class Outputs(NamedTuple):

@@ -37,16 +37,18 @@ class Group(NamedTuple):
     spacing: float
     synapse_spacing: float
     flank: float
+    # The share by which synapses lie nearer and further in turn, so that no period of grating falls into a blind spot.
+    stagger: float
     gain: float
 
 
 GROUPS = (
-    Group(0, 8, 1.0, 1.0, 1.2, 1.0),
-    Group(1, 4, 2.0, 1.0, 2.0, 2.0),
-    Group(2, 4, 2.0, 1.0, 2.0, 2.0),
-    Group(MAGNO, 4, 3.0, 3.0, 4.0, 1.0),
-    Group(1, 4, 3.0, 3.0, 6.0, 2.0),
-    Group(2, 4, 3.0, 3.0, 6.0, 2.0),
+    Group(0, 8, 1.0, 1.0, 1.2, 0.0, 1.0),
+    Group(1, 4, 2.0, 1.0, 2.0, 0.0, 2.0),
+    Group(2, 4, 2.0, 1.0, 2.0, 0.0, 2.0),
+    Group(MAGNO, 4, 3.0, 3.0, 4.0, 0.0, 1.0),
+    Group(1, 4, 4.0, 3.0, 4.0, 0.5, 2.0),
+    Group(2, 4, 4.0, 3.0, 4.0, 0.5, 2.0),
 )
 
 
@@ -80,7 +82,8 @@ def _wired(group: Group) -> SimpleCells:
     along, across = ALONG[:, None, None, None], ACROSS[:, None, None, None]
     stations = (np.arange(group.pairs) - (group.pairs - 1) / 2) * group.spacing
     middles = centres()[:, :, None, None] + stations[:, None, None] * along
-    ideal = middles + STATIONS[:, None] * group.synapse_spacing * along + FLANKS[:, None] * group.flank * across
+    flanks = FLANKS * group.flank * (1 + group.stagger * 2 * (np.abs(STATIONS) - 1))
+    ideal = middles + STATIONS[:, None] * group.synapse_spacing * along + flanks[:, None] * across
     # The nudge breaks ties alike in every slot, which binocular cells rely on.
     places = np.floor((ideal - origin) / step + 0.5 + 1e-6).astype(int)
     offsets = (places * step + origin - middles) / group.flank

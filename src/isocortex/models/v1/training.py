@@ -21,11 +21,11 @@ from isocortex.models.v1.scoring import f_measure, tally
 FITTED = [*range(GROUPS), *range(LATERAL, EXPECTATION)]
 START = Tuning([1.0] * GROUPS, [0.3] * 4 + [0.0] * 4, 0.0)
 # Every channel must be able to show an edge alone. Like angles excite each other; the surround may inhibit.
-BOUNDS = [(1.0, None)] * GROUPS + [(0.0, None)] * 4 + [(None, None)] * 4
+BOUNDS = [(1.0, None)] * GROUPS + [(0.2, None)] * 4 + [(None, None)] * 4
 ROUNDS, NEAR_PIXELS, RIDGE = 2, 2.5, 1e-5
 # From log odds of being an outline to the sum of the attractor's inputs.
 SCALE = 0.6
-THRESHOLDS = np.arange(0.3, 0.8, 0.05)
+THRESHOLDS = np.arange(0.3, 0.6, 0.02)
 
 
 def examples(photograph: Outlined, tuning: Tuning) -> tuple[np.ndarray, np.ndarray]:

@@ -37,6 +37,7 @@ from isocortex.models.v1.kernels.layout import (
     MESSAGE,
     MOST_DISPARITY,
     PAIRS,
+    PEAK,
     SIDE,
     SLOTS,
     SUBFIELD,
@@ -122,10 +123,11 @@ def _pair(job: Sensing, ganglia: Floats, pair: int) -> Lanes:
 
 @inlined
 def _orient(job: Sensing, ganglia: Floats, cells: Floats, message: Floats) -> None:
-    untuned = like(0.0, cells)
+    untuned = peak = like(0.0, cells)
     for angle in range(ANGLES):
         consensus = like(0.0, cells)
         for minicolumn in range(angle * SLOTS, (angle + 1) * SLOTS):
+            edges = like(0.0, cells)
             for group in range(GROUPS):
                 on = off = like(0.0, cells)
                 for pair in range(job.group_ends[group], job.group_ends[group + 1]):
@@ -134,9 +136,11 @@ def _orient(job: Sensing, ganglia: Floats, cells: Floats, message: Floats) -> No
                     off -= minimum(drive, 0.0)
                 edge = maximum(maximum(on, off) - minimum(on, off) * job.antiphase, 0.0)
                 store(cells, (minicolumn * GROUPS + group) * WIDTH, where(on < off, -edge, edge))
-                consensus += edge * (1 / SLOTS)
+                edges += edge
+            consensus, peak = consensus + edges * (1 / SLOTS), maximum(edges, peak)
         store(message, angle * WIDTH, consensus)
         untuned += consensus * (1 / ANGLES)
+    store(message, PEAK * WIDTH, peak)
     store(message, UNTUNED * WIDTH, untuned)
     store(message, BOTH_EYES * WIDTH, (untuned + other_eye(message, UNTUNED * WIDTH)) * 0.5)
 

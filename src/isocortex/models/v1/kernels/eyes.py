@@ -8,7 +8,7 @@ from isocortex.models.v1.kernels.layout import CHANNELS, EYES, HALO_COLUMNS, HAL
 
 BAND = 32
 # How far each blur reaches: the parvo centre, the magno centre (also the parvo surround), and the colour centres.
-FINE_REACH, REACH, COLOUR_REACH = 3, 8, 5
+FINE_REACH, REACH, COLOUR_REACH = 3, 12, 6
 TAPS = 2 * REACH + 1
 
 
@@ -68,7 +68,7 @@ def _blur(job: Looking, source: Floats, blur: int, reach: int, target: Floats) -
 @RecordKernel
 def v1_ganglia(first: int, last: int, job: Looking) -> None:
     span, plane = job.columns + 2 * REACH, job.rows * job.columns
-    wide = advance(job.lines, span)
+    wide = advance(job.lines, span + WIDTH)
     for part in range(first, last):
         band, source = part // (2 * EYES), part % (2 * EYES)
         top, left = band * BAND - HALO_ROWS * SIDE, source // EYES * job.middle - HALO_COLUMNS * SIDE

@@ -28,11 +28,13 @@ TILE_ROW = GANGLIA * TILE_LINE
 
 MOST_DISPARITY = 15
 DISPARITIES = 2 * MOST_DISPARITY + 1
-# A functional column's lateral message: its consensus on each angle, their mean, that of both eyes, and its matches.
-UNTUNED, BOTH_EYES, FIRST_MATCH = ANGLES, ANGLES + 1, ANGLES + 2
+# A functional column's lateral message: its consensus on each angle, their mean, that of both eyes, the drive of its
+# most driven minicolumn, and its match at each disparity.
+UNTUNED, BOTH_EYES, PEAK, FIRST_MATCH = range(ANGLES, ANGLES + 4)
 MESSAGE = FIRST_MATCH + DISPARITIES
-# Lateral pools: two that all angles share, one for each disparity, then ORIENTED_POOLS for each angle.
-NEAR_POOL, FAR_POOL, MATCH_POOL, FIRST_ORIENTED_POOL, ORIENTED_POOLS = 0, 1, 2, 3, 5
+# Lateral pools: three that all angles share, one for every disparity, then ORIENTED_POOLS for each angle.
+NEAR_POOL, FAR_POOL, RIVAL_POOL, MATCH_POOL, FIRST_ORIENTED_POOL = range(5)
+ORIENTED_POOLS = 5
 
 # Where each field of the attractor starts, and what is read from it: presence, direction and depth.
 AFFERENT, DISPARITY, LATERAL, EXPECTATION, ELEMENTS = 0, 8, 12, 20, 32

@@ -37,6 +37,7 @@ from isocortex.models.v1.kernels.layout import (
     MOST_DISPARITY,
     NEAR_POOL,
     ORIENTED_POOLS,
+    RIVAL_POOL,
     SIDE,
     SLOTS,
     synaptic_sum,
@@ -72,10 +73,11 @@ class Box(NamedTuple):
 class Concluding(NamedTuple):
     laterals: Laterals
     box: Box
-    # Responses are divided by the floor plus these shares of the near and far pools.
+    # Responses are divided by the floor plus these shares of the near pool, the far pool and the strongest rival.
     floor: float
     near_share: float
     far_share: float
+    rival_share: float
     # Each begins with (subfield, row).
     complex_cells: Floats
     expectation: Floats
@@ -93,6 +95,14 @@ class Concluding(NamedTuple):
 def _pool(laterals: Laterals, board: Floats, pool: int) -> Lanes:
     first = laterals.ends[pool]
     return synaptic_sum(board, laterals.offsets, laterals.weights, first, laterals.ends[pool + 1] - first)
+
+
+@inlined
+def _strongest(laterals: Laterals, board: Floats, pool: int) -> Lanes:
+    strongest = like(0.0, board)
+    for synapse in range(laterals.ends[pool], laterals.ends[pool + 1]):
+        strongest = maximum(load(board, laterals.offsets[synapse]), strongest)
+    return strongest
 
 
 @inlined
@@ -133,17 +143,17 @@ def _receive(job: Concluding, board: Floats, angle: int, near: Lanes, far: Lanes
 
 
 @inlined
-def _gather(job: Concluding, edges: Floats, norm: Lanes, expected: Lanes, cells: Floats) -> None:
+def _gather(job: Concluding, edges: Floats, divisor: Lanes, expected: Lanes, cells: Floats) -> None:
     """The cell behind each element. Disparity and laterals act only in so far as the minicolumn is driven."""
     drive = like(0.0, edges)
     for group in range(GROUPS):
         edge = load(edges, group * WIDTH)
-        response = edge / (abs(edge) + norm)
+        response = edge / (abs(edge) + divisor)
         store(cells, (AFFERENT + group) * WIDTH, abs(response))
         if group == 0 or group == MAGNO_GROUP:
             store(cells, (AFFERENT + GROUPS + group // MAGNO_GROUP) * WIDTH, response)
         drive += abs(edge)
-    gate = drive / (drive + norm * GROUPS)
+    gate = drive / (drive + divisor * GROUPS)
     for element in range(DISPARITY, EXPECTATION):
         store(cells, element * WIDTH, load(job.context, element * WIDTH) * gate)
     for element in range(EXPECTATION, ELEMENTS):
@@ -183,6 +193,7 @@ def v1_minicolumns(first: int, last: int, job: Concluding) -> None:
         board = advance(laterals.board, (top + row % SIDE) * laterals.row + column * WIDTH)
         near, far = _pool(laterals, board, NEAR_POOL), _pool(laterals, board, FAR_POOL)
         norm = near * job.near_share + far * job.far_share + job.floor
+        divisor = norm + _strongest(laterals, board, RIVAL_POOL) * job.rival_share
         _fuse(job, board, advance(job.depths, row * 2 * WIDTH))
         for angle in range(ANGLES):
             _receive(job, board, angle, near, far, norm)
@@ -190,5 +201,5 @@ def v1_minicolumns(first: int, last: int, job: Concluding) -> None:
             for minicolumn in range(stack * SLOTS, (stack + 1) * SLOTS):
                 cells = advance(job.cells, (minicolumn - first * SIDE * ANGLES * SLOTS) * job.stride)
                 edges = advance(job.complex_cells, minicolumn * GROUPS * WIDTH)
-                _gather(job, edges, norm, load(job.expectation, stack * WIDTH), cells)
+                _gather(job, edges, divisor, load(job.expectation, stack * WIDTH), cells)
                 _recall(job.box, cells, job.state, advance(job.percepts, minicolumn * AXES * WIDTH))

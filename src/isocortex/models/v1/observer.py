@@ -1,0 +1,69 @@
+"""V1 as an observer of images and video, which shows every stage."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from isocortex.checks import whole
+from isocortex.models.v1.cortex import FULL_SCALE, MOST_SIDE, V1
+from isocortex.models.v1.eyes import checked_shape
+from isocortex.models.v1.kernels.layout import SIDE
+from isocortex.models.v1.receptive_fields import DEGREES
+from isocortex.report.stages import Sight, Stage
+
+LEAST_SIZE, MOST_SIZE = SIDE, MOST_SIDE // 2
+# A smaller image would fill only a few functional columns.
+SMALLEST_UNSCALED = 128
+
+
+class Observer:
+    """`size` is the longest side to work at.
+
+    By default an image keeps its own size, from SMALLEST_UNSCALED up to the full scale's number of pixels.
+    """
+
+    # One fixation. V1 concludes afresh from each frame, however long it is shown.
+    DURATION = 200.0
+
+    def __init__(self, shape: tuple[int, int], threads: int | None = None, size: int | None = None) -> None:
+        height, width = checked_shape(shape, 2**31 - 1)
+        longest = max(height, width)
+        if size is None:
+            most = min(math.sqrt(math.prod(FULL_SCALE) / (height * width)), MOST_SIZE / longest)
+            scale = min(max(1, SMALLEST_UNSCALED / longest), most)
+        else:
+            scale = whole("size", size, LEAST_SIZE, MOST_SIZE) / longest
+        self.shape = max(1, round(height * scale)), max(1, round(width * scale))
+        self.v1 = V1(self.shape, threads)
+
+    def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
+        """The stages are the left eye's."""
+        ganglia, percepts = self.v1.ganglia(frame, right), self.v1.see(frame, right)
+        parvo, (strength, angles) = ganglia.parvo[0], percepts.contours
+        stages = {
+            "parvo": Stage("Parvo cells: lightness", parvo[0]),
+            "red_green": Stage("Parvo cells: red against green", parvo[1], "signed"),
+            "blue_yellow": Stage("Parvo cells: blue against yellow", parvo[2], "signed"),
+            "magno": Stage("Magno cells", ganglia.magno[0], "grey"),
+            "consensus": Stage("Lateral consensus", percepts.consensus, picture=percepts.consensus.max(axis=2)),
+            "minicolumns": Stage("Minicolumns", percepts.presence, picture=np.maximum(percepts.tuning.max(axis=2), 0)),
+            "orientation": Stage("Orientation", percepts.orientation, "angle", unit="°"),
+            "contours": Stage("Contours", strength),
+            "boundaries": Stage("Boundaries", np.where(percepts.boundaries, angles, np.nan), "angle", unit="°"),
+            "colour": Stage("Colour", percepts.colour, "grey"),
+        }
+        counts = (percepts.orientation[..., None] == DEGREES).sum(axis=(0, 1))
+        summary: dict[str, Any] = {
+            "subfields": self.v1.subfields,
+            "minicolumns": self.v1.minicolumns,
+            "oriented_share": float(counts.sum() / percepts.orientation.size),
+            "dominant_orientation": float(DEGREES[counts.argmax()]) if counts.any() else None,
+            "boundary_share": float(percepts.boundaries.mean()),
+        }
+        if right is not None:
+            stages["disparity"] = Stage("Disparity", percepts.disparity, "signed", unit="pixels")
+            fused = percepts.disparity[np.isfinite(percepts.disparity)]
+            summary["fused_share"] = fused.size / percepts.disparity.size
+            summary["median_disparity"] = float(np.median(fused)) if fused.size else None
+        return Sight(stages, summary)
