@@ -4,9 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from isocortex.models.v1.kernels.layout import SIDE
 from isocortex.models.v1.receptive_fields import ACROSS, ALONG, DEGREES, IS_STEEP
+
+# In pixels. Where the tip of a minicolumn's line crosses an edge it leaves a speck, which this removes.
+SMOOTHING = 1.0
 
 
 class Contours(NamedTuple):
@@ -42,6 +46,7 @@ def traced(presence: np.ndarray, shape: tuple[int, int]) -> Contours:
         image = np.ascontiguousarray(painted(presence[:, :, angle], angle)[: shape[0], : shape[1]])
         angles = np.maximum(angles, (image > best) * np.uint8(angle))
         np.maximum(best, image, out=best)
+    best = ndimage.gaussian_filter(best, SMOOTHING, mode="nearest")
     padded, crest = np.pad(best, 1, "edge"), np.zeros(shape, bool)
 
     def beside(down: int, right: int) -> np.ndarray:
@@ -49,4 +54,5 @@ def traced(presence: np.ndarray, shape: tuple[int, int]) -> Contours:
 
     for angle, (down, right) in enumerate(np.rint(ACROSS).astype(int)):
         crest |= (angles == angle) & (best > beside(down, right)) & (best >= beside(-down, -right))
+    crest &= best > 0
     return Contours(best * crest, np.where(crest, DEGREES.astype(np.float32)[angles], np.nan))

@@ -44,7 +44,7 @@ MOST_SIDE, MOST_STEPS = 8192, 50
 MINICOLUMNS = EYES * SIDE * SIDE * ANGLES * SLOTS
 BYTES_PER_SUBFIELD = 800_000
 # Antiphase inhibition, and the parts of the divisor that makes responses independent of contrast.
-ANTIPHASE, FLOOR, NEAR_SHARE, FAR_SHARE, RIVAL_SHARE = 2.0, 0.002, 0.0, 1.0, 0.2
+ANTIPHASE, FLOOR, RIVAL_SHARE = 2.0, 0.002, 0.1
 
 type Monitor = Callable[[Percepts], object]
 
@@ -164,8 +164,7 @@ class V1:
             size = ELEMENTS * WIDTH
             cells = (_floats(size), 0) if kept is None else (kept[own.start + first :], size)
             scratch = map(_floats, (size, size, DISPARITIES * WIDTH))
-            divisor = FLOOR, NEAR_SHARE, FAR_SHARE, RIVAL_SHARE
-            parts: Any = *divisor, self._complex_cells, expected, percepts, depths, *cells, *scratch
+            parts: Any = FLOOR, RIVAL_SHARE, self._complex_cells, expected, percepts, depths, *cells, *scratch
             job = Concluding(self._board.laterals, self._box, *parts)
             Call(v1_minicolumns, job)(own.start + first, own.start + last)
 

@@ -25,7 +25,7 @@ BOUNDS = [(1.0, None)] * GROUPS + [(0.2, None)] * 4 + [(None, None)] * 4
 ROUNDS, NEAR_PIXELS, RIDGE = 2, 2.5, 1e-5
 # From log odds of being an outline to the sum of the attractor's inputs.
 SCALE = 0.6
-THRESHOLDS = np.arange(0.3, 0.6, 0.02)
+THRESHOLDS = np.arange(0.26, 0.5, 0.02)
 
 
 def examples(photograph: Outlined, tuning: Tuning) -> tuple[np.ndarray, np.ndarray]:

@@ -1,3 +1,13 @@
 """The visual pathway: retina, grouping, V1 and the belief hierarchy."""
 
-EXPERIMENTS: dict = {}
+from isocortex.reproduce.vision import v1_gratings, v1_scenes
+
+EXPERIMENTS: dict = {
+    "gratings": v1_gratings.gratings,
+    "invariance": v1_gratings.invariance,
+    "oblique": v1_gratings.oblique,
+    "colour": v1_gratings.colour,
+    "silhouette": v1_scenes.silhouette,
+    "disparity": v1_scenes.disparity,
+    "boundaries": v1_scenes.boundaries,
+}

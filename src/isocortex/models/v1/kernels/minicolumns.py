@@ -73,10 +73,8 @@ class Box(NamedTuple):
 class Concluding(NamedTuple):
     laterals: Laterals
     box: Box
-    # Responses are divided by the floor plus these shares of the near pool, the far pool and the strongest rival.
+    # Responses are divided by the floor, plus the far pool, plus a share of the strongest rival nearby.
     floor: float
-    near_share: float
-    far_share: float
     rival_share: float
     # Each begins with (subfield, row).
     complex_cells: Floats
@@ -192,7 +190,7 @@ def v1_minicolumns(first: int, last: int, job: Concluding) -> None:
         top, column = row // SIDE // laterals.across * SIDE, row // SIDE % laterals.across
         board = advance(laterals.board, (top + row % SIDE) * laterals.row + column * WIDTH)
         near, far = _pool(laterals, board, NEAR_POOL), _pool(laterals, board, FAR_POOL)
-        norm = near * job.near_share + far * job.far_share + job.floor
+        norm = far + job.floor
         divisor = norm + _strongest(laterals, board, RIVAL_POOL) * job.rival_share
         _fuse(job, board, advance(job.depths, row * 2 * WIDTH))
         for angle in range(ANGLES):
