@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isocortex.columns import Attractors
+from isocortex.errors import OptionError
 from isocortex.models.v1.kernels.layout import AXES, DISPARITY, ELEMENTS, EXPECTATION, GROUPS, LATERAL
 from isocortex.models.v1.kernels.minicolumns import Box
 
@@ -19,8 +20,10 @@ FIELDS = {
 }
 FEEDBACK, DECAY = 1.0, 0.8
 TUNING_FILE = Path(__file__).with_name("tuning.json")
-# The sum by which a minicolumn at rest falls short of seeing anything, and the share of it that expectation can make up.
+# How far a minicolumn at rest falls short of seeing anything, and the share of that which expectation can make up.
 REST, EXPECTED_SHARE = 0.6, 0.8
+# Parvo and magno; then the tuned, tuned-zero, near and far cells.
+DIRECTION_GAINS, DISPARITY_GAINS = (0.5, 0.5), (0.1, 0.1, 0.5, 0.5)
 
 
 class Tuning(NamedTuple):
@@ -51,11 +54,20 @@ def attractor() -> Attractors:
     return Attractors(FIELDS, feedback=FEEDBACK, decay=DECAY, threads=1).train(corners, cycles=200)
 
 
-def box(weights: np.ndarray, tuning: Tuning, steps: int) -> Box:
-    signs, rests = axes(), np.zeros(ELEMENTS)
-    rests[:GROUPS] = -REST / GROUPS
+def inputs(tuning: Tuning) -> tuple[np.ndarray, np.ndarray]:
+    """Each element starts at the first of these, plus the second times its cell."""
+    if (len(tuning.afferent), len(tuning.lateral)) != (GROUPS, FIELDS["lateral"]):
+        raise OptionError(f"A tuning needs {GROUPS} afferent gains and {FIELDS['lateral']} lateral gains.")
+    rests = np.where(np.arange(ELEMENTS) < GROUPS, -REST / GROUPS, 0)
     expected = [EXPECTED_SHARE * REST / FIELDS["expectation"]] * FIELDS["expectation"]
-    gains = [*tuning.afferent, 0.5, 0.5, 0.1, 0.1, 0.5, 0.5, *tuning.lateral, *expected]
-    parts = FEEDBACK * weights @ signs.T, signs.T / np.square(signs).sum(axis=1), rests, gains
-    arrays: Any = [np.ascontiguousarray(part, np.float32) for part in parts]
-    return Box(arrays[0], arrays[1], DECAY, steps, arrays[2], arrays[3])
+    gains = [*tuning.afferent, *DIRECTION_GAINS, *DISPARITY_GAINS, *tuning.lateral, *expected]
+    return rests.astype(np.float32), np.array(gains, np.float32)
+
+
+def box(weights: np.ndarray, tuning: Tuning, steps: int) -> Box:
+    signs = axes()
+    pulls = FEEDBACK * np.diag(signs @ weights @ signs.T) / np.square(signs).sum(axis=1)
+    axis, order = np.nonzero(signs)
+    rests, gains = ((each[order] * signs[axis, order]).astype(np.float32) for each in inputs(tuning))
+    parts: Any = order.astype(np.int32), pulls.astype(np.float32), DECAY, steps, rests, gains
+    return Box(*parts)

@@ -56,4 +56,6 @@ class AttractorOnlyV1:
     def _tagged(self, pixels: np.ndarray, laterals: np.ndarray) -> np.ndarray:
         """How much of its own tag each attractor recalls."""
         states = self.attractors.compose(lateral=laterals[..., None] * self._tags, pixels=pixels[:, None])
-        return (self.attractors.field(self.attractors.recall(states, STEPS).states, "lateral") * self._tags).mean(axis=2)
+        return (self.attractors.field(self.attractors.recall(states, STEPS).states, "lateral") * self._tags).mean(
+            axis=2
+        )

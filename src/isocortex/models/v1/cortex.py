@@ -14,7 +14,7 @@ from isocortex.engine.native.lanes import WIDTH
 from isocortex.errors import OptionError
 from isocortex.memory import require_memory
 from isocortex.models.v1 import receptive_fields
-from isocortex.models.v1.attractor import Tuning, attractor, box, trained_tuning
+from isocortex.models.v1.attractor import Tuning, attractor, box, inputs, trained_tuning
 from isocortex.models.v1.eyes import Eyes, Ganglia, as_frame, checked_shape
 from isocortex.models.v1.kernels.afferents import BUNDLE, PLACES, STEREO_LINE, Sensing, v1_afferents
 from isocortex.models.v1.kernels.layout import (
@@ -122,7 +122,8 @@ class V1:
 
     def states(self, left: Any, right: Any = None, expectation: Any = None) -> np.ndarray:
         """Where each attractor starts, in the shape of `cells`. `attractor.recall` takes them on from there."""
-        return np.clip(self.cells(left, right, expectation) * self._box.gains + self._box.rests, -1, 1)
+        rests, gains = inputs(self.tuning)
+        return np.clip(self.cells(left, right, expectation) * gains + rests, -1, 1)
 
     def _frames(self, left: Any, right: Any) -> tuple[np.ndarray, np.ndarray]:
         frame = as_frame(left, self.shape, "left")

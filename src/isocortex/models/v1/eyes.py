@@ -1,4 +1,4 @@
-"""Two eyes with parvo and magno ganglion cells, and the chiasm, which sorts their fibres by half of the visual field."""
+"""Two eyes with parvo and magno ganglion cells, and the chiasm, which sorts their fibres by half of the field."""
 
 from typing import Any, NamedTuple
 
@@ -73,7 +73,7 @@ class Eyes:
         def work(first: int, last: int) -> None:
             scratch = (aligned_zeros(lines * span, np.float32) for lines in (CHANNELS * (BAND + 2 * REACH), 3))
             given: Any = left, right, *self._shape, lgn.half * SUBFIELD, *lgn[:4], OPPONENCY, self._blurs, SURROUND
-            Call(v1_ganglia, Looking(*given, *scratch))(start + first, start + last)  # type: ignore[arg-type]
+            Call(v1_ganglia, Looking(*given, *scratch))(start + first, start + last)
 
         in_parts(work, stop - start, self._threads, max(1, 4096 // span))
 

@@ -12,7 +12,7 @@ from isocortex.models.v1.receptive_fields import ACROSS, ALONG
 
 # In functional columns. The disc holds 749 of each eye.
 RADIUS, REACH = 15.4, 15
-PLACES = np.stack(np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1], axis=-1)
+PLACES = np.moveaxis(np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1], 0, -1)
 FAINTEST = 0.02
 
 
@@ -41,7 +41,9 @@ class Board:
     def __init__(self, columns: tuple[int, int], grid: tuple[int, int]) -> None:
         self._columns, self._grid = columns, grid
         sides = zip(columns, grid, strict=True)
-        self._sources = [np.pad(np.arange(used), (REACH, REACH + SIDE * all - used), "symmetric") for used, all in sides]
+        self._sources = [
+            np.pad(np.arange(used), (REACH, REACH + SIDE * all - used), "symmetric") for used, all in sides
+        ]
         rows, line = len(self._sources[0]), len(self._sources[1]) * EYES
         self._board = aligned_zeros((rows, MESSAGE, line), np.float32)
         offsets, weights = [], []

@@ -156,7 +156,10 @@ def boundaries(study: Study) -> Finding:
     def draw(figure: Figure) -> None:
         panels = figure.subplot_mosaic([["curves", "V1"], ["curves", "Canny"]])
         photograph, axes = load_bsds("test", names[0]), panels["curves"]
-        maps = V1(photograph.frame.shape[:2], study.threads).see(photograph.frame).boundaries, _canny(photograph, setting)
+        maps = (
+            V1(photograph.frame.shape[:2], study.threads).see(photograph.frame).boundaries,
+            _canny(photograph, setting),
+        )
         for index, (name, colour) in enumerate((("V1", OURS), ("Canny", OTHER))):
             axes.plot(*precision_recall(tallies[name])[::-1], color=colour, label=name)
             axes.plot(*precision_recall(tallies["chosen"][:, index])[::-1], "o", color=colour)
@@ -169,7 +172,7 @@ def boundaries(study: Study) -> Finding:
     lead = resampled(lambda rows: float(np.subtract(*f_measure(rows)[:2])), tallies["chosen"])
     low, high = lead.interval or (lead.value, lead.value)
     note = (
-        f"The target is scikit-image's Canny, with sigma {setting[0]:g} and the quantiles {setting[1] - setting[2]:.3g} "
+        f"The target is scikit-image's Canny, with sigma {setting[0]:g} and quantiles {setting[1] - setting[2]:.3g} "
         f"and {setting[1]:g}. V1 leads by {lead.value:.3f} ({low:.3f} to {high:.3f}), and has {grey:.3f} in grey."
     )
     return Finding("boundary F-measure on BSDS500 test photographs", None, round(float(canny), 3), ours, draw, note)

@@ -1,7 +1,7 @@
 """Sizes, and where things lie in memory.
 
-The sixteen lanes are one row of a subfield: eight functional columns, each with its left eye and then its right. All have
-the same wiring, so a synapse is one load at a fixed offset.
+The sixteen lanes are one row of a subfield: eight functional columns, each with its left eye and then its right. All
+have the same wiring, so a synapse is one load at a fixed offset.
 """
 
 from isocortex.engine.native.lanes import WIDTH, Floats, Ints, Lanes, inlined, lanes_set, like, load, where
@@ -13,7 +13,7 @@ SUBFIELD = SIDE * SIDE
 ANGLES, SLOTS = 8, 8
 # The orientations whose slots lie side by side, so that they can tell horizontal disparity.
 FIRST_STEEP, LAST_STEEP = 2, 6
-# A minicolumn's simple cells are antiphase pairs, in a group for each complex cell. The first group is the binocular one.
+# A minicolumn's simple cells are antiphase pairs, in a group for each complex cell. The first is also binocular.
 PAIRS, SYNAPSES, GROUPS, FINE_PAIRS, MAGNO_GROUP = 28, 8, 6, 8, 3
 MAGNO_STEP, CHANNELS = 4, 3
 MAGNO_SIDE = SIDE // MAGNO_STEP

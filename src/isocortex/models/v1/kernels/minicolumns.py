@@ -1,6 +1,7 @@
 """The second half of a subfield's frame: lateral pools, and each minicolumn's attractor.
 
-The recall is that of `Attractors`, with a minicolumn in each lane, so that no state has to leave the first-level cache.
+The recall is that of `Attractors`, with a minicolumn in each lane. The trained weights only stretch three axes that
+share no element, so their product with a state is a mean over each axis, and no state leaves the first-level cache.
 """
 
 from typing import NamedTuple
@@ -45,6 +46,7 @@ from isocortex.models.v1.kernels.layout import (
 
 # Of equal matches, as on a grating, the one nearest to fixation wins.
 COST_PER_PIXEL = 0.002
+FIRST_DIRECTION, FIRST_DEPTH = ELEMENTS - 4, ELEMENTS - 2
 
 
 class Laterals(NamedTuple):
@@ -60,10 +62,10 @@ class Laterals(NamedTuple):
 
 
 class Box(NamedTuple):
-    """The weights are `spread @ axes`, both stored as (element, axis). An element starts at rest + gain * its cell."""
+    """Elements are taken in `order`, axis by axis, with their axis's sign. Each starts at rest + gain * its cell."""
 
-    spread: Floats
-    axes: Floats
+    order: Ints
+    pulls: Floats
     decay: float
     steps: int
     rests: Floats
@@ -159,24 +161,44 @@ def _gather(job: Concluding, edges: Floats, divisor: Lanes, expected: Lanes, cel
 
 
 @inlined
+def _clip(values: Lanes) -> Lanes:
+    return minimum(maximum(values, -1.0), 1.0)
+
+
+@inlined
+def _step(box: Box, state: Floats, axis: int, first: int, last: int, place: Lanes) -> Lanes:
+    """Move the elements of one axis, and give the state's new place along it."""
+    pull, even = place * box.pulls[axis], like(0.0, state)
+    odd, decay = even, like(box.decay, state)
+    for at in range(first * WIDTH, last * WIDTH, 2 * WIDTH):
+        one, other = _clip(load(state, at) * decay + pull), _clip(load(state, at + WIDTH) * decay + pull)
+        store(state, at, one)
+        store(state, at + WIDTH, other)
+        even, odd = even + one, odd + other
+    return (even + odd) * (1 / (last - first))
+
+
+@inlined
+def _start(box: Box, cells: Floats, state: Floats, first: int, last: int) -> Lanes:
+    total = like(0.0, state)
+    for at in range(first, last):
+        value = _clip(load(cells, box.order[at] * WIDTH) * box.gains[at] + box.rests[at])
+        store(state, at * WIDTH, value)
+        total += value
+    return total * (1 / (last - first))
+
+
+@inlined
 def _recall(box: Box, cells: Floats, state: Floats, percept: Floats) -> None:
-    """Each percept is the state's place along an axis, averaged over the steps, so an earlier arrival counts for more."""
-    zero = like(0.0, state)
-    a = b = c = presence = direction = depth = zero
-    for element in range(ELEMENTS):
-        value = minimum(maximum(load(cells, element * WIDTH) * box.gains[element] + box.rests[element], -1.0), 1.0)
-        store(state, element * WIDTH, value)
-        axes = advance(box.axes, element * AXES)
-        a, b, c = a + value * axes[0], b + value * axes[1], c + value * axes[2]
+    """A percept is the state's place along an axis, averaged over the steps, so that arriving early counts for more."""
+    a = _start(box, cells, state, 0, FIRST_DIRECTION)
+    b = _start(box, cells, state, FIRST_DIRECTION, FIRST_DEPTH)
+    c = _start(box, cells, state, FIRST_DEPTH, ELEMENTS)
+    presence = direction = depth = like(0.0, state)
     for _ in range(box.steps):
-        d = e = f = zero
-        for element in range(ELEMENTS):
-            spread, axes = advance(box.spread, element * AXES), advance(box.axes, element * AXES)
-            value = load(state, element * WIDTH) * box.decay + a * spread[0] + b * spread[1] + c * spread[2]
-            value = minimum(maximum(value, -1.0), 1.0)
-            store(state, element * WIDTH, value)
-            d, e, f = d + value * axes[0], e + value * axes[1], f + value * axes[2]
-        a, b, c = d, e, f
+        a = _step(box, state, 0, 0, FIRST_DIRECTION, a)
+        b = _step(box, state, 1, FIRST_DIRECTION, FIRST_DEPTH, b)
+        c = _step(box, state, 2, FIRST_DEPTH, ELEMENTS, c)
         presence, direction, depth = presence + a, direction + b, depth + c
     store(percept, 0, presence * (1 / box.steps))
     store(percept, WIDTH, direction * (1 / box.steps))
