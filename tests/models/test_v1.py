@@ -137,7 +137,7 @@ def test_a_blank_shows_nothing_even_when_it_is_expected_to(v1, level):
 
 
 def test_expectation_decides_a_faint_or_ambiguous_case(v1):
-    faint = step_edge(0.5, 0.501)
+    faint = step_edge(0.5, 0.5003)
     assert np.isnan(v1.see(faint).orientation[5, 8])
     assert v1.see(faint, expectation=DEGREES == 90).orientation[5, 8] == 90
     between = stimuli.grating(SHAPE, 56, 12)

@@ -20,8 +20,9 @@ from isocortex.models.v1.scoring import f_measure, tally
 
 FITTED = [*range(GROUPS), *range(LATERAL, EXPECTATION)]
 START = Tuning([1.0] * GROUPS, [0.3] * 4 + [0.0] * 4, 0.0)
-# Every channel must be able to show an edge alone. Like angles excite each other; the surround may inhibit.
-BOUNDS = [(1.0, None)] * GROUPS + [(0.2, None)] * 4 + [(None, None)] * 4
+# Every channel must be able to show an edge alone. Like angles excite each other, and a column's own consensus
+# outweighs the line ahead, which may cross other stripes of a grating. The surround may inhibit.
+BOUNDS = [(1.0, None)] * GROUPS + [(2.0, None), (0.2, None), (0.2, 1.5), (0.2, None)] + [(None, None)] * 4
 ROUNDS, NEAR_PIXELS, RIDGE = 2, 2.5, 1e-5
 # From log odds of being an outline to the sum of the attractor's inputs.
 SCALE = 0.6
