@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 
@@ -68,7 +69,7 @@ def test_the_full_scale_is_the_reports():
     full = V1()
     assert (full.subfields, full.minicolumns) == (196, 1_605_632)
     assert full.attractor.fields == {"afferent": 8, "disparity": 4, "lateral": 8, "expectation": 12}
-    assert 2 * np.count_nonzero(laterals.pools()[1][1]) == pytest.approx(1500, abs=10)
+    assert 2 * np.count_nonzero(laterals.pools()[0][1]) == pytest.approx(1500, abs=10)
 
 
 def test_ganglion_cells_match_plain_filters(v1, pair):
@@ -89,17 +90,17 @@ def test_cells_match_a_plain_version_that_knows_no_subfields(v1, pair):
         padded = np.pad(values, laterals.REACH, "symmetric")
         return np.tensordot(np.lib.stride_tricks.sliding_window_view(padded, (31, 31)), laterals.pools()[pool][1])
 
-    norm = cortex.FLOOR + pooled(consensus.mean(axis=(0, 3)), 1)
+    norm = cortex.FLOOR + pooled(consensus.mean(axis=(0, 3)), 0)
     for eye in range(2):
         rivals = ndimage.maximum_filter(drives[eye].max(axis=(2, 3)), 3)
         divisor = (norm + cortex.RIVAL_SHARE * rivals)[..., None, None, None]
         responses = edges[eye] / (np.abs(edges[eye]) + divisor)
         np.testing.assert_allclose(cells[eye, ..., :6], np.abs(responses), atol=1e-3)
         np.testing.assert_allclose(cells[eye, ..., 6:8], responses[..., [0, 3]], atol=1e-3)
-        gate, contour = drives[eye] / (drives[eye] + 6 * divisor[..., 0]), pooled(consensus[eye, ..., 1], 13)
-        np.testing.assert_allclose(
-            cells[eye, :, :, 1, :, 15], gate[:, :, 1] * (contour / (contour + norm))[..., None], atol=1e-3
-        )
+        gate = drives[eye] / (drives[eye] + 6 * divisor[..., 0])
+        ends = [pooled(consensus[eye, ..., 1], pool) for pool in (22, 29)]
+        along_contour = np.linspace(*(end / (end + norm) for end in ends), 17, axis=-1)[..., 1::2]
+        np.testing.assert_allclose(cells[eye, :, :, 1, :, 15], gate[:, :, 1] * along_contour, atol=1e-3)
 
 
 def test_recall_is_that_of_the_trained_attractors(v1, pair):
@@ -127,6 +128,12 @@ def test_angles_run_anticlockwise_and_edges_have_a_place_and_a_direction(v1):
     percepts = v1.see(step_edge())
     assert percepts.boundaries.any(axis=1).all() and set(np.nonzero(percepts.boundaries)[1]) <= {67, 68}
     assert percepts.direction[5, 8, 4, 3] < -0.3 < 0.3 < v1.see(step_edge(0.7, 0.3)).direction[5, 8, 4, 3]
+
+
+def test_a_step_gives_one_line_wherever_it_lies(v1):
+    for axis, place, high in itertools.product(range(2), range(40, 48), (0.35, 1)):
+        found = v1.see(np.where(np.indices(SHAPE)[axis] < place, 0.3, high)).boundaries
+        assert (found.sum(axis=axis) == 1).all() and np.abs(np.nonzero(found)[axis] - place + 0.5).max() <= 1.5
 
 
 @pytest.mark.parametrize("level", [0, 0.4, 1])

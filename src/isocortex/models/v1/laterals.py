@@ -1,14 +1,15 @@
 """Which functional columns hear each other's messages."""
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
 
 from isocortex.engine.alignment import aligned_zeros
-from isocortex.models.v1.kernels.layout import BOTH_EYES, EYES, FIRST_MATCH, MESSAGE, PEAK, SIDE, UNTUNED
+from isocortex.models.v1.kernels.layout import ANGLES, BOTH_EYES, EYES, FIRST_MATCH, MESSAGE, PEAK, SIDE, UNTUNED
 from isocortex.models.v1.kernels.minicolumns import Laterals
-from isocortex.models.v1.receptive_fields import ACROSS, ALONG
+from isocortex.models.v1.receptive_fields import ACROSS, ALONG, IS_STEEP
 
 # In functional columns. The disc holds 749 of each eye.
 RADIUS, REACH = 15.4, 15
@@ -20,13 +21,14 @@ FAINTEST = 0.02
 def pools() -> list[tuple[int, np.ndarray]]:
     """For each pool, which value of the messages it hears, and its weights over PLACES."""
     distance = np.linalg.norm(PLACES, axis=-1)
-    found = [(UNTUNED, _bell(distance, 1.5)), (BOTH_EYES, _bell(distance, 8))]
-    found += [(PEAK, 1.0 * (distance < 1.5)), (FIRST_MATCH, _bell(distance, 0.6))]
-    for angle, (along, across) in enumerate(zip(ALONG, ACROSS, strict=True)):
-        u, v = PLACES @ along, PLACES @ across
+    found = [(BOTH_EYES, _bell(distance, 8)), (PEAK, 1.0 * (distance < 1.5)), (FIRST_MATCH, _bell(distance, 0.6))]
+    for angle, end in itertools.product(range(ANGLES), (-0.5, 0.5)):
+        places = PLACES - ((0, end) if IS_STEEP[angle] else (end, 0))
+        u, v = places @ ALONG[angle], places @ ACROSS[angle]
         found += [(angle, _bell(u - way * 1.5, 0.8) * _bell(v, 0.45) * (way * u > 0.5)) for way in (1, -1)]
         found += [(UNTUNED, _bell(u, 1.2) * _bell(v - way * 2.2, 0.8)) for way in (1, -1)]
-        found.append((angle, _bell(u, 4) * _bell(v, 0.5)))
+        found += [(angle, _bell(np.hypot(u, v), 0.3)), (angle, _bell(u, 4) * _bell(v, 0.5))]
+        found.append((UNTUNED, _bell(np.hypot(u, v), 1.5)))
     kept = [(value, weights * (weights > FAINTEST) * (distance <= RADIUS)) for value, weights in found]
     return [(value, weights / weights.sum()) for value, weights in kept]
 

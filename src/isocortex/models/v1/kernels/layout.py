@@ -32,9 +32,9 @@ DISPARITIES = 2 * MOST_DISPARITY + 1
 # most driven minicolumn, and its match at each disparity.
 UNTUNED, BOTH_EYES, PEAK, FIRST_MATCH = range(ANGLES, ANGLES + 4)
 MESSAGE = FIRST_MATCH + DISPARITIES
-# Lateral pools: three that all angles share, one for every disparity, then ORIENTED_POOLS for each angle.
-NEAR_POOL, FAR_POOL, RIVAL_POOL, MATCH_POOL, FIRST_ORIENTED_POOL = range(5)
-ORIENTED_POOLS = 5
+# Lateral pools: three that all angles share, then ORIENTED_POOLS for each end of each angle's row of slots.
+FAR_POOL, RIVAL_POOL, MATCH_POOL, FIRST_ORIENTED_POOL = range(4)
+ORIENTED_POOLS = 7
 
 # Where each field of the attractor starts, and what is read from it: presence, direction and depth.
 AFFERENT, DISPARITY, LATERAL, EXPECTATION, ELEMENTS = 0, 8, 12, 20, 32

@@ -16,6 +16,7 @@ from isocortex.engine.native.lanes import (
     inlined,
     like,
     load,
+    load_each,
     maximum,
     minimum,
     store,
@@ -36,7 +37,6 @@ from isocortex.models.v1.kernels.layout import (
     MAGNO_GROUP,
     MATCH_POOL,
     MOST_DISPARITY,
-    NEAR_POOL,
     ORIENTED_POOLS,
     RIVAL_POOL,
     SIDE,
@@ -46,6 +46,7 @@ from isocortex.models.v1.kernels.layout import (
 
 # Of equal matches, as on a grating, the one nearest to fixation wins.
 COST_PER_PIXEL = 0.002
+LATERAL_CELLS = EXPECTATION - LATERAL
 FIRST_DIRECTION, FIRST_DEPTH = ELEMENTS - 4, ELEMENTS - 2
 
 
@@ -131,19 +132,19 @@ def _fuse(job: Concluding, board: Floats, depth: Floats) -> None:
 
 
 @inlined
-def _receive(job: Concluding, board: Floats, angle: int, near: Lanes, far: Lanes, norm: Lanes) -> None:
-    first = FIRST_ORIENTED_POOL + angle * ORIENTED_POOLS
-    ahead, behind = _pool(job.laterals, board, first), _pool(job.laterals, board, first + 1)
-    left, right = _pool(job.laterals, board, first + 2), _pool(job.laterals, board, first + 3)
-    own, contour = load(board, angle * job.laterals.line), _pool(job.laterals, board, first + 4)
+def _receive(laterals: Laterals, board: Floats, end: int, far: Lanes, norm: Lanes, cells: Floats) -> None:
+    first = FIRST_ORIENTED_POOL + end * ORIENTED_POOLS
+    for pool in range(ORIENTED_POOLS):
+        store(cells, pool * WIDTH, _pool(laterals, board, first + pool))
+    ahead, behind, left, right, own, contour, near = load_each(cells, 0, WIDTH, ORIENTED_POOLS)
     weaker, stronger = minimum(ahead, behind), maximum(ahead, behind)
     pools = own, weaker, stronger, contour, minimum(left, right), maximum(left, right), near, far
-    for cell in range(EXPECTATION - LATERAL):
-        store(job.context, (LATERAL + cell) * WIDTH, pools[cell] / (pools[cell] + norm))
+    for cell in range(LATERAL_CELLS):
+        store(cells, cell * WIDTH, pools[cell] / (pools[cell] + norm))
 
 
 @inlined
-def _gather(job: Concluding, edges: Floats, divisor: Lanes, expected: Lanes, cells: Floats) -> None:
+def _gather(job: Concluding, slot: int, edges: Floats, divisor: Lanes, expected: Lanes, cells: Floats) -> None:
     """The cell behind each element. Disparity and laterals act only in so far as the minicolumn is driven."""
     drive = like(0.0, edges)
     for group in range(GROUPS):
@@ -154,8 +155,13 @@ def _gather(job: Concluding, edges: Floats, divisor: Lanes, expected: Lanes, cel
             store(cells, (AFFERENT + GROUPS + group // MAGNO_GROUP) * WIDTH, response)
         drive += abs(edge)
     gate = drive / (drive + divisor * GROUPS)
-    for element in range(DISPARITY, EXPECTATION):
+    for element in range(DISPARITY, LATERAL):
         store(cells, element * WIDTH, load(job.context, element * WIDTH) * gate)
+    # Laterals change smoothly from slot to slot. A jump between functional columns would be seen as a contour.
+    share = gate * ((slot + 0.5) / SLOTS)
+    for element in range(LATERAL, EXPECTATION):
+        before, after = load_each(job.context, element * WIDTH, LATERAL_CELLS * WIDTH, 2)
+        store(cells, element * WIDTH, before * (gate - share) + after * share)
     for element in range(EXPECTATION, ELEMENTS):
         store(cells, element * WIDTH, expected)
 
@@ -211,15 +217,17 @@ def v1_minicolumns(first: int, last: int, job: Concluding) -> None:
     for row in range(first * SIDE, last * SIDE):
         top, column = row // SIDE // laterals.across * SIDE, row // SIDE % laterals.across
         board = advance(laterals.board, (top + row % SIDE) * laterals.row + column * WIDTH)
-        near, far = _pool(laterals, board, NEAR_POOL), _pool(laterals, board, FAR_POOL)
+        far = _pool(laterals, board, FAR_POOL)
         norm = far + job.floor
         divisor = norm + _strongest(laterals, board, RIVAL_POOL) * job.rival_share
         _fuse(job, board, advance(job.depths, row * 2 * WIDTH))
         for angle in range(ANGLES):
-            _receive(job, board, angle, near, far, norm)
+            for end in range(2):
+                heard = advance(job.context, (LATERAL + end * LATERAL_CELLS) * WIDTH)
+                _receive(laterals, board, 2 * angle + end, far, norm, heard)
             stack = row * ANGLES + angle
             for minicolumn in range(stack * SLOTS, (stack + 1) * SLOTS):
                 cells = advance(job.cells, (minicolumn - first * SIDE * ANGLES * SLOTS) * job.stride)
                 edges = advance(job.complex_cells, minicolumn * GROUPS * WIDTH)
-                _gather(job, edges, divisor, load(job.expectation, stack * WIDTH), cells)
+                _gather(job, minicolumn % SLOTS, edges, divisor, load(job.expectation, stack * WIDTH), cells)
                 _recall(job.box, cells, job.state, advance(job.percepts, minicolumn * AXES * WIDTH))
