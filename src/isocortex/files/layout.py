@@ -23,6 +23,7 @@ class Layout(NamedTuple):
     kinds: list[str]
     lines_above: int
     rows_explained: int
+    has_header: bool
 
 
 class _Row(NamedTuple):
@@ -131,4 +132,4 @@ def _layout_by(separator: str, lines: list[str]) -> Layout | None:
     names = [header[place].strip() if place < len(header) else f"column {place + 1}" for place in range(width)]
     names[0] = names[0].removeprefix("#").strip() or names[0]
     explained = sum(_is_clean(row, kinds) and filled[-1] < len(row.cells) for row in rows[first:])
-    return Layout(separator, names, [*kinds, *["missing"] * width][:width], rows[first].line, explained)
+    return Layout(separator, names, [*kinds, *["missing"] * width][:width], rows[first].line, explained, bool(header))

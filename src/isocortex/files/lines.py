@@ -1,14 +1,17 @@
 """Lines of text from a file, or from standard input as they arrive."""
 
+import gzip
 import os
 import queue
 import sys
 import threading
 import time
+import zlib
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from isocortex.errors import FileError
 
@@ -17,7 +20,7 @@ WAITING_LINES = 100_000
 
 
 class Lines:
-    """Bytes that are not UTF-8 pass as escapes, so that they can be written out again unchanged.
+    """Bytes that are not UTF-8 pass as escapes, so that they can be written out again unchanged. A .gz is unpacked.
 
     `verbatim` lines keep their own ends and any byte-order mark, and must be UTF-8.
     """
@@ -30,7 +33,8 @@ class Lines:
         self._arrivals: queue.Queue[str | FileError] | None = None
         try:
             source = sys.stdin.fileno() if path is None else Path(path)
-            self._file = open(source, encoding=encoding, errors=errors, newline=ends, closefd=bool(path))  # noqa: SIM115
+            opener: Any = gzip.open if self.name.lower().endswith(".gz") else partial(open, closefd=bool(path))
+            self._file = opener(source, "rt", encoding=encoding, errors=errors, newline=ends)
         except OSError as error:
             raise FileError(f"Cannot read {self.name}: {error.strerror}.") from error
         if not self._file.seekable():
@@ -96,6 +100,8 @@ class Lines:
             line = self._file.readline(LONGEST_LINE)
         except UnicodeDecodeError:
             line = "\0"
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            return FileError(f"{self.name} is truncated, damaged or not compressed with gzip.")
         except OSError as error:
             return FileError(f"Cannot read {self.name}: {error.strerror}.")
         if "\0" in line:

@@ -1,10 +1,12 @@
 """Tables of text, as people and spreadsheets save them, read a batch of rows at a time."""
 
+import contextlib
 import csv
 import itertools
 import os
+import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +19,8 @@ from isocortex.files.lines import Lines
 SAMPLE_LINES, BATCH_CELLS = 300, 500_000
 # Seconds for which a stream's first rows are gathered, so that their spelling can be seen.
 FIRST_PAUSE = 0.2
+# A point that cannot be there to group thousands.
+SURE_POINT = re.compile(r"\.(?!\d{3}(?!\d))|(?<!\d)0?\.|\d{4}\.")
 
 
 class Batch(NamedTuple):
@@ -24,6 +28,13 @@ class Batch(NamedTuple):
 
     rows: list[list[str]]
     lines: list[int]
+
+
+def places_named(name: str, names: Sequence[str]) -> list[int]:
+    """Those spelled exactly so, or else in any letter case and spacing."""
+    if name.strip() in names:
+        return [place for place, own in enumerate(names) if own == name.strip()]
+    return [place for place, own in enumerate(names) if own.casefold().split() == name.casefold().split()]
 
 
 class Table:
@@ -45,7 +56,7 @@ class Table:
         except BaseException:
             self._lines.close()
             raise
-        self.names, self.kinds = self._layout.names, self._layout.kinds
+        self.names, self.kinds, self.has_header = self._layout.names, self._layout.kinds, self._layout.has_header
         self._spellings: dict[tuple[int, str], list[str]] = {}
 
     def __enter__(self) -> Self:
@@ -56,9 +67,8 @@ class Table:
 
     def column(self, name: str) -> int:
         """By its name in any letter case, or else by its number from 1."""
-        for spelled in (str.strip, lambda text: " ".join(text.casefold().split())):
-            if len(found := [place for place, own in enumerate(self.names) if spelled(own) == spelled(name)]) == 1:
-                return found[0]
+        if len(found := places_named(name, self.names)) == 1:
+            return found[0]
         if name in (numbers := [str(place + 1) for place in range(len(self.names))]):
             return numbers.index(name)
         problem = f"has {len(found)} columns named {name!r}, so give its number" if found else f"has no column {name!r}"
@@ -91,11 +101,26 @@ class Table:
 
     def numbers(self, batch: Batch, column: int) -> np.ndarray:
         """NaN where a cell is missing, or is text in a column that started out empty."""
-        return np.array(self._read(batch, column, "number"), float)
+        return self.column_of_numbers(self._cells(batch, column, "number"), batch.lines, column)
 
     def times(self, batch: Batch, column: int, kind: str = "time") -> np.ndarray:
         """NaT where a cell is missing. The kind "clock" gives times of day."""
-        return np.array(self._read(batch, column, kind), "datetime64[us]" if kind == "time" else "timedelta64[us]")
+        return self.column_of_times(self._cells(batch, column, kind), batch.lines, column, kind)
+
+    def column_of_numbers(self, cells: list[str], lines: list[int], column: int) -> np.ndarray:
+        possible, text = self._possible(column, "number"), " ".join(cells)
+        if possible[0] == "point" and self._layout.separator != ";" and text.isascii() and "_" not in text:
+            # Plain numbers are read many times faster at once.
+            with contextlib.suppress(ValueError):
+                values = np.array(cells, float)
+                if np.isfinite(values).all() and ("." not in text or len(possible) == 1 or SURE_POINT.search(text)):
+                    possible[:] = ["point"] if "." in text else possible
+                    return values
+        return np.array(self._read(cells, lines, column, "number"), float)
+
+    def column_of_times(self, cells: list[str], lines: list[int], column: int, kind: str) -> np.ndarray:
+        unit = "datetime64[us]" if kind == "time" else "timedelta64[us]"
+        return np.array(self._read(cells, lines, column, kind), unit)
 
     def error(self, line: int, problem: str) -> FileError:
         return FileError(f"{self.name}, line {line}: {problem}.")
@@ -112,14 +137,17 @@ class Table:
                 problem = f"has no rows of numbers in its first {len(lines)} lines" if lines else "is empty"
                 raise FileError(f"{self._lines.name} {problem}.")
 
-    def _read(self, batch: Batch, column: int, kind: str) -> list:
+    def _cells(self, batch: Batch, column: int, kind: str) -> list[str]:
+        cells = [row[column] for row in batch.rows]
+        return [cell if kind_of(cell) == kind else "" for cell in cells] if self.kinds[column] == "missing" else cells
+
+    def _possible(self, column: int, kind: str) -> list[str]:
+        ways = [way for way in READERS[kind] if self._chosen[kind] in (None, way)]
+        return self._spellings.setdefault((column, kind), ways)
+
+    def _read(self, texts: list[str], lines: list[int], column: int, kind: str) -> list:
         """Every cell of a column must follow one spelling. Those that some cell has ruled out stay ruled out."""
-        cells = [None if is_missing(row[column]) else row[column] for row in batch.rows]
-        if self.kinds[column] == "missing":
-            cells = [cell if cell and kind_of(cell) == kind else None for cell in cells]
-        possible = self._spellings.setdefault(
-            (column, kind), [way for way in READERS[kind] if self._chosen[kind] in (None, way)]
-        )
+        cells, possible = [None if is_missing(cell) else cell for cell in texts], self._possible(column, kind)
         readings, furthest = {}, 0
         for way in possible:
             values, read = [], READERS[kind][way]
@@ -132,7 +160,7 @@ class Table:
         where = f"in column {self.listed([column])}"
         if not readings:
             like = "" if kind_of(cells[furthest] or "") != kind else " written like the others"
-            raise self.error(batch.lines[furthest], f"{reprlib.repr(cells[furthest])} {where} is not a {kind}{like}")
+            raise self.error(lines[furthest], f"{reprlib.repr(cells[furthest])} {where} is not a {kind}{like}")
         possible[:], (first, *others) = readings, readings.values()
         if others and first != others[0]:
             at = next(at for at, value in enumerate(first) if value != others[0][at])
@@ -143,5 +171,5 @@ class Table:
             ):
                 return first
             options = " or ".join(f"--{'decimal' if kind == 'number' else 'dates'} {way}" for way in possible)
-            raise self.error(batch.lines[at], f"{cells[at]!r} {where} can be read in two ways. Give {options}")
+            raise self.error(lines[at], f"{cells[at]!r} {where} can be read in two ways. Give {options}")
         return first
