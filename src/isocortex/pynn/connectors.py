@@ -271,8 +271,15 @@ def small_world(connector: Any, projection: Any) -> Iterator[Pairs]:
 def from_array(connector: Any, projection: Any) -> Iterator[Pairs]:
     if np.shape(connector.array) != projection.shape:
         raise _refusal(projection, f"the array must have shape {projection.shape}, not {np.shape(connector.array)}")
-    sources, targets = (connector.array if sparse.issparse(connector.array) else np.asarray(connector.array)).nonzero()
-    return _from_keys(np.sort(sources.astype(np.int64) * projection.post.size + targets), projection)
+    if sparse.issparse(connector.array):
+        sources, targets = connector.array.nonzero()
+        yield from _from_keys(np.sort(sources.astype(np.int64) * projection.post.size + targets), projection)
+        return
+    array, size = np.asarray(connector.array), projection.post.size
+    _expect(projection, np.count_nonzero(array))
+    each = max(1, CHUNK // size)
+    for first in range(0, len(array), each):
+        yield from _from_keys(np.flatnonzero(array[first : first + each]) + first * size, projection)
 
 
 def clone(connector: Any, projection: Any) -> Iterator[Pairs]:
