@@ -19,6 +19,15 @@ class Willshaw:
         require_memory(self.inputs * self.outputs / 8, "This memory")
         self._words = np.zeros((self.inputs, -(-self.outputs // 64)), np.uint64)
 
+    @classmethod
+    def from_weights(cls, weights: Any) -> Self:
+        """Every weight that is not zero is a link."""
+        if np.ndim(weights) != 2:
+            raise OptionError("The weights must be a matrix of inputs by outputs.")
+        memory = cls(*np.shape(weights))
+        memory._words = _packed(np.asarray(weights, bool))
+        return memory
+
     @property
     def weights(self) -> np.ndarray:
         """(inputs, outputs), as a copy."""
@@ -31,10 +40,8 @@ class Willshaw:
         )
         if len(keys) != len(values):
             raise OptionError(f"There are {len(keys):,} keys, but {len(values):,} values.")
-        packed = np.packbits(values, axis=1)
-        packed = np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
         patterns, rows = np.nonzero(keys)
-        np.bitwise_or.at(self._words, rows, packed[patterns])
+        np.bitwise_or.at(self._words, rows, _packed(values)[patterns])
         return self
 
     def recall(self, keys: Any, threshold: int | None = None) -> np.ndarray:
@@ -49,25 +56,39 @@ class Willshaw:
             recalled[sizes > 0] = votes >= whole("threshold", threshold, 1)
         return recalled.reshape(*np.shape(keys)[:-1], self.outputs)
 
-    def expected_false_positives(self, count: int, key_ones: int, value_ones: int) -> float:
+    def expected_false_positives(self, count: Any, key_ones: int, value_ones: int) -> Any:
         """In each recall, after storing `count` random pairs."""
         filled = 1 - (1 - key_ones * value_ones / (self.inputs * self.outputs)) ** count
         return (self.outputs - value_ones) * filled**key_ones
 
+    def best_count(self, key_ones: int, value_ones: int) -> int:
+        """The number of random pairs at which the expected information is greatest."""
+        # The peak lies near a half-filled matrix, at 0.69 of this.
+        filling = self.inputs * self.outputs / (key_ones * value_ones)
+        counts = np.unique(np.geomspace(1, 4 * filling, 100_000).round())
+        given = value_ones + self.expected_false_positives(counts, key_ones, value_ones)
+        return int(counts[np.argmax(counts * self._bits_told(value_ones, given, value_ones))])
+
     def information(self, values: Any, recalled: Any) -> float:
         """The bits that these recalls tell about the values that were stored."""
+        values, recalled = _bits("values", values, self.outputs), _bits("recalls", recalled, self.outputs)
+        return float(self._bits_told(values.sum(axis=1), recalled.sum(axis=1), (values & recalled).sum(axis=1)).sum())
+
+    def _bits_told(self, ones: Any, given: Any, hits: Any) -> np.ndarray:
         from scipy.special import gammaln
 
         def choices(total: Any, chosen: Any) -> Any:
             return (gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)) / np.log(2)
 
-        values, recalled = _bits("values", values, self.outputs), _bits("recalls", recalled, self.outputs)
-        ones, given, hits = values.sum(axis=1), recalled.sum(axis=1), (values & recalled).sum(axis=1)
-        doubt = choices(given, hits) + choices(self.outputs - given, ones - hits)
-        return float(np.sum(choices(self.outputs, ones) - doubt))
+        return choices(self.outputs, ones) - (choices(given, hits) + choices(self.outputs - given, ones - hits))
 
     def _unpacked(self, words: np.ndarray) -> np.ndarray:
         return np.unpackbits(words.view(np.uint8), axis=1, count=self.outputs).view(bool)
+
+
+def _packed(bits: np.ndarray) -> np.ndarray:
+    packed = np.ascontiguousarray(np.packbits(bits, axis=1))
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
 def _bits(name: str, patterns: Any, size: int) -> np.ndarray:
