@@ -6,6 +6,7 @@ import typer
 
 from isocortex.cli.anomaly import anomaly
 from isocortex.cli.events import app as events
+from isocortex.cli.memory import memory
 from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
@@ -21,6 +22,7 @@ app.command()(spaun)
 app.command()(anomaly)
 app.add_typer(text, name="text")
 app.command()(read)
+app.command()(memory)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 

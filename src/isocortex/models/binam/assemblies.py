@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,15 +18,20 @@ from isocortex.models.binam.stimulus import LEAD, Noise, encode
 from isocortex.models.binam.variants import Variant
 
 TIMESTEP = 0.1
-# One counted spike from outside alone would bring a neuron to its threshold in this many ms.
-CHARGING_TIME = 100.0
-FEEDBACK, SEPARATION = 20.0, 0.9
+# In ms: a whole assembly brings a neighbour's to its threshold; and from an area's first spike to its clearing.
+CHARGING_TIME, VOLLEY = 10.0, 3.0
+FEEDBACK, SEPARATION = 0.3, 0.6
+# Spikes under way when a recall ends arrive within this many ms, and are not counted.
+DEAF_TIME = 0.5
 
 
 def spike_counter(cell: Any, dt: float) -> bool:
-    """dx/dt = a·outside + b·(linked - separation·everyone), each a count of spikes. It fires once until cleared."""
-    if cell.clear > 0.0:
+    """dx/dt = a·outside + b·(linked - separation·everyone), each a count of spikes. It fires once in a volley."""
+    cell.age = -DEAF_TIME if cell.clear > 0.0 else cell.age + dt * (cell.everyone > 0.0 or cell.age < -dt / 2)
+    if cell.age < -dt / 2 or cell.age > cell.volley:
         cell.x = cell.outside = cell.linked = cell.everyone = cell.fired = 0.0
+        cell.age = -2 * dt if cell.age > 0.0 else cell.age
+        return False
     cell.outside += cell.hetero
     cell.linked += cell.auto
     cell.everyone += cell.total
@@ -39,9 +44,20 @@ def spike_counter(cell: Any, dt: float) -> bool:
 
 @functools.cache
 def spike_counter_type() -> type:
-    parameters = {"a": 1 / CHARGING_TIME, "b": FEEDBACK / CHARGING_TIME, "separation": SEPARATION}
-    state = dict.fromkeys(("x", "outside", "linked", "everyone", "fired"), 0.0)
+    """The PyNN cell type. Every weight onto it is 1."""
+    parameters = {"a": 0.01, "b": FEEDBACK, "separation": SEPARATION, "volley": VOLLEY}
+    state = dict.fromkeys(("x", "outside", "linked", "everyone", "fired", "age"), 0.0)
     return sim.cell_type(spike_counter, parameters, state, receptors=("hetero", "auto", "total", "clear"))
+
+
+class Volleys(NamedTuple):
+    """An area's first and last volley in each recall, as rows of bits, and its spikes. `times` are ms after the cue."""
+
+    first: np.ndarray
+    last: np.ndarray
+    recalls: np.ndarray
+    cells: np.ndarray
+    times: np.ndarray
 
 
 class CoupledAssemblies:
@@ -69,8 +85,8 @@ class CoupledAssemblies:
 
     def recall(
         self, cues: dict[int, Any], jitter: float = 2.0, window: float | None = None, seed: int = 0, **options: Any
-    ) -> list[np.ndarray]:
-        """For each area, recall and neuron: the ms after the cue at which it fired, or NaN.
+    ) -> list[Volleys]:
+        """What each area does. Activity goes to and fro between them until the window ends.
 
         `cues` gives rows of zeros and ones for one or more areas, by number. `options` go to `setup`.
         """
@@ -79,12 +95,12 @@ class CoupledAssemblies:
         count = max(map(len, given.values()), default=0)
         if not given or any(rows.shape != (count, self.assemblies[area].shape[1]) for area, rows in given.items()):
             raise OptionError("Give cues for one or more areas: as many for each, with a column for each neuron.")
-        # Long enough for a cue of two ones, and then for each area in turn.
-        turns = 0.5 + sum(1 / max(each.sum(axis=1).min(), 1) for each in self.assemblies)
-        window = np.ceil(CHARGING_TIME * turns / (1 - LEAD)) if window is None else window
+        # Long enough for a quarter of an assembly as the cue, and then to the far end and back.
+        window = np.ceil(CHARGING_TIME * (5 + 2 * last) / (1 - LEAD)) if window is None else window
+        ones = max(np.mean([each.sum(axis=1).mean() for each in self.assemblies]), 1)
         steps = round(number("window", window, 10, 1e5) / TIMESTEP)
         sim.setup(timestep=TIMESTEP, **options)
-        areas = [sim.Population(each.shape[1], spike_counter_type()()) for each in self.assemblies]
+        areas = [sim.Population(each.shape[1], spike_counter_type()(a=1 / (CHARGING_TIME * ones))) for each in self.assemblies]
         clock = spike_sources(sim, 1, np.zeros(count, int), np.arange(1, count + 1) * steps)
 
         def connect(pre: Any, post: Any, receptor: str, memory: Willshaw | None = None) -> None:
@@ -103,9 +119,19 @@ class CoupledAssemblies:
                 connect(spike_sources(sim, area.size, *spikes), area, "hetero", within)
             area.record("spikes")
         sim.run(count * steps * TIMESTEP)
-        fired = [np.full((count, area.size), np.nan) for area in areas]
-        for area, table in zip(areas, fired, strict=True):
-            cells, times = area.get_spikes()
-            recall, step = np.divmod(np.rint(times / TIMESTEP).astype(int) - 1, steps)
-            table[recall, cells] = (step + 1 - LEAD * steps) * TIMESTEP
-        return fired
+        return [_volleys(*area.get_spikes(), (count, area.size), steps) for area in areas]
+
+
+def _volleys(cells: np.ndarray, times: np.ndarray, shape: tuple[int, int], steps: int) -> Volleys:
+    """A volley that the end of its window may have cut short is not the last."""
+    recalls, within = np.divmod(np.rint(times / TIMESTEP).astype(int) - 1, steps)
+    first, last, length, at = np.zeros(shape, bool), np.zeros(shape, bool), round(VOLLEY / TIMESTEP) + 2, 0
+    order = recalls * steps + within
+    while at < len(order):
+        end = np.searchsorted(order, order[at] + length, "right")
+        if length < within[at] < steps - length:
+            last[recalls[at]] = np.bincount(cells[at:end], minlength=shape[1])
+            if not first[recalls[at]].any():
+                first[recalls[at]] = last[recalls[at]]
+        at = int(end)
+    return Volleys(first, last, recalls, cells, (within + 1 - LEAD * steps) * TIMESTEP)

@@ -40,7 +40,7 @@ class Backend:
             raise OptionError("A backend in another Python must be given by name.")
         if self.python is not None and not shutil.which(self.python):
             raise OptionError(f"{self.python} is not a Python that can be run.")
-        if taken := sorted({"timestep", "min_delay"} & set(self.options)):
+        if taken := sorted({"timestep", "min_delay", "max_delay"} & set(self.options)):
             raise OptionError(f"The memory sets {taken[0]} itself, so it cannot be among the backend's options.")
 
     def simulate(self, circuit: Circuit) -> Activity:

@@ -26,6 +26,8 @@ DEFAULTS = {
     "adex": PUBLISHED | {"a": 0.0, "b": 0.0, "tau_w": 10.0, "delta_T": 1.0, "v_spike": -30.0},
 }
 NOMINAL_JITTER = 2.0
+# Recurrent excitation brings a neuron at most about this share of the margin.
+RECURRENT_SHARE = 0.25
 # A reversal potential so far away that the inhibitory synapse gives a step of voltage, and next to no conductance.
 KICK_POTENTIAL = 1e4
 LEVELS = 16
@@ -60,14 +62,14 @@ class Neuron:
 class Task:
     """To give `answer` spikes for all the `ones` of a key, none for one fewer, and be at rest when the window ends.
 
-    Times are in ms. A `window` of 0 stands for 100 ms, or as much more as so many ones need.
+    Times are in ms. The `window` is by default 100 ms, or as much more as so many ones need.
     """
 
     ones: int = 4
     variant: Variant = field(default_factory=Variant)
     jitter: float = NOMINAL_JITTER
     answer: int = 1
-    window: float = 0.0
+    window: float = None  # type: ignore[assignment]
     timestep: float = 0.1
 
     def __post_init__(self) -> None:
@@ -77,7 +79,8 @@ class Task:
         number("timestep", self.timestep, 0.001, 1)
         # Jitter lowers the peak by a share that varies between keys, and that must stay within the margin.
         shortest = NOMINAL_JITTER * (5 * self.ones**0.5 / self.margin) ** 0.5 * self.time_constants
-        window = number("window", self.window or max(100.0, 10.0 * math.ceil(shortest / 10)), 10, 10_000)
+        usual = max(100.0, 10.0 * math.ceil(shortest / 10))
+        window = number("window", usual if self.window is None else self.window, 10, 10_000)
         object.__setattr__(self, "window", round(round(window / self.timestep) * self.timestep, 9))
 
     @property

@@ -63,7 +63,8 @@ def simulate(sim: Any, circuit: Circuit, options: dict[str, Any]) -> Activity:
         delay = max(round(delay / circuit.timestep) * circuit.timestep, circuit.delay)
         sim.Projection(pre, post, connector, sim.StaticSynapse(weight=weight, delay=delay), receptor_type=receptor)
 
-    sim.setup(timestep=circuit.timestep, min_delay=delay, **options)
+    longest = delay if circuit.recurrent_links is None else max(TIME_OUT, CLEARING_DELAY) * window
+    sim.setup(timestep=circuit.timestep, min_delay=delay, max_delay=float(np.ceil(longest) + 1), **options)
     inputs = spike_sources(sim, len(circuit.links), circuit.sources, circuit.steps)
     outputs = sim.Population(circuit.links.shape[1], getattr(sim, circuit.cell)(**parameters), label="outputs")
     outputs.initialize(v=parameters["v_rest"])

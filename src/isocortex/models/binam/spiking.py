@@ -12,7 +12,7 @@ from isocortex.files.archive import read_archive, write_archive
 from isocortex.memory import require_memory
 from isocortex.models.binam import tuning
 from isocortex.models.binam.backends import Backend
-from isocortex.models.binam.cells import CELL_TYPES, Neuron, Task
+from isocortex.models.binam.cells import CELL_TYPES, RECURRENT_SHARE, Neuron, Task
 from isocortex.models.binam.network import Activity, Circuit
 from isocortex.models.binam.pairs import Pairs, bit_rows
 from isocortex.models.binam.stimulus import Noise, encode
@@ -20,8 +20,6 @@ from isocortex.models.binam.variants import Variant
 
 KIND, VERSION = "spiking memory", 1
 DELAY = 1.0
-# Recurrent excitation brings a neuron at most about this share of the margin.
-RECURRENT_SHARE = 0.25
 # The clearing inhibition lasts this share of the window, and shrinks the potential by this power of e.
 CLEARING_TIME, CLEARING_DEPTH = 0.03, 20.0
 NEURONS = "designed", "published", "lif", "adex"

@@ -9,7 +9,7 @@ import numpy as np
 
 from isocortex.checks import number, whole
 from isocortex.errors import OptionError
-from isocortex.models.binam.cells import DEFAULTS, Bench, Neuron, Task, least_share
+from isocortex.models.binam.cells import DEFAULTS, RECURRENT_SHARE, Bench, Neuron, Task, least_share
 from isocortex.models.binam.fractional import respond
 from isocortex.progress import Bar
 
@@ -26,6 +26,8 @@ BOUNDS = {
     "lif": LIF_BOUNDS,
     "adex": LIF_BOUNDS | {"a": (0.1, 20.0), "b": (0.001, 0.5), "tau_w": (2.0, 200.0), "delta_T": (0.5, 3.0)},
 }
+# A burst needs a neuron that goes on from close to its threshold.
+BURST_BOUNDS = {"reset": (0.01, 1.0), "tau_refrac": (0.1, 2.0), "tau_syn_E": (4.0, 50.0)}
 CANDIDATES = 32
 
 
@@ -95,7 +97,8 @@ def search(
             callback=lambda intermediate_result: bar.reach(intermediate_result.nit),
             mutation=(0.4, 0.9),
             recombination=0.9,
-            tol=0,
+            # A plateau is no reason to stop.
+            atol=-np.inf,
             polish=False,
             vectorized=True,
             updating="deferred",
@@ -105,7 +108,7 @@ def search(
 
 
 def _ranges(task: Task, cell: str, bounds: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
-    ranges, stretch = dict(BOUNDS[cell]), task.window / 100
+    ranges, stretch = BOUNDS[cell] | (BURST_BOUNDS if task.answer > 1 else {}), task.window / 100
     ranges |= {name: (low * stretch, high * stretch) for name, (low, high) in ranges.items() if name.startswith("tau")}
     for name, (low, high) in bounds.items():
         if name not in ranges:
@@ -128,14 +131,15 @@ def _loss(task: Task, cell: str, parameters: dict[str, Any], weights: np.ndarray
     scatter = task.jitter * (1 + 2 / len(key) ** 0.5) * ndtri((np.arange(len(key)) + 0.5) / len(key))
     trains = [key + scatter, key, task.arrivals(task.ones - 1)]
     tripled = {name: np.tile(value, 3) if np.ndim(value) else value for name, value in parameters.items()}
-    weights, heard = np.concatenate([task.weakest * weights, weights, weights]), np.repeat(np.arange(3), count)
+    helped = 1 + task.variant.feedback * RECURRENT_SHARE * task.margin / max(task.ones - 1, 1)
+    weights, heard = np.outer([task.weakest, 1, helped], weights).ravel(), np.repeat(np.arange(3), count)
     response = respond(Bench(cell, tripled, weights, trains, heard, task.window, task.timestep), 2 * fractional)
     weak, strong, short = (response.count + (response.fraction if fractional else 0.5)).reshape(3, count)
     gap = task.margin / task.ones
     misses = [
         (task.answer + 0.3 - weak).clip(min=0),
-        (strong - task.answer - 0.9).clip(min=0) / task.answer,
-        np.log1p((short - 1 + gap / 2).clip(min=0) / gap),
+        np.log1p((strong - task.answer - 0.9).clip(min=0) / task.answer),
+        2 * np.log1p((short - 1 + gap / 2).clip(min=0) / gap),
         np.log1p(2 * np.abs(response.left).reshape(3, count).max(axis=0) / gap),
     ]
     return np.square(misses).sum(axis=0)
