@@ -169,3 +169,12 @@ def test_a_convolution_acts_as_its_list_of_synapses(seed):
     shared.set(kernel=2 * kernel)
     sim.run(12)
     np.testing.assert_allclose(trace(post), 2 * trace(listed), atol=1e-9)
+
+
+def test_an_array_is_read_across_blocks(monkeypatch):
+    monkeypatch.setattr("isocortex.pynn.connectors.CHUNK", 16)
+    links, weights = np.random.default_rng(0).random((2, 9, 7))
+    sim.setup()
+    pre, post = (sim.Population(size, sim.IF_cond_exp()) for size in links.shape)
+    projection = sim.Projection(pre, post, sim.ArrayConnector(links < 0.5), sim.StaticSynapse(weight=weights))
+    assert np.array_equal(projection.get("weight", "array"), np.where(links < 0.5, weights, np.nan), equal_nan=True)

@@ -48,7 +48,7 @@ def memory(
     feedback: Annotated[bool, typer.Option("--feedback", help="Add recurrent excitation and inhibition.")] = False,
     all: Annotated[bool, typer.Option("--all", help="Run all 16 variants.")] = False,
     neuron: Annotated[str, typer.Option(help="designed or published; or lif or adex, to search for one.")] = "designed",
-    answer: Annotated[int, typer.Option(help="The spikes with which an output neuron gives a one.")] = 1,
+    answer: Annotated[int, typer.Option(help="The least spikes that an output gives for a one.")] = 1,
     window: Annotated[float | None, typer.Option(help="The ms for one recall. Default: 100, or as needed.")] = None,
     timestep: Annotated[float, typer.Option(help="In ms.")] = 0.1,
     jitter: Annotated[float | None, typer.Option(help="The deviation of input spikes, in ms. Default: 2.")] = None,
@@ -84,7 +84,9 @@ def memory(
         memories = [binam.SpikingMemory.open(load)]
     else:
         stored = binam.Pairs.read(keys, values) if keys else binam.Pairs.generate(*shape, pairs, generator, seed)
-        task = {"answer": answer, "timestep": timestep, "window": window} | ({} if jitter is None else {"jitter": jitter})
+        task = {"answer": answer, "timestep": timestep, "window": window} | (
+            {} if jitter is None else {"jitter": jitter}
+        )
         memories = [binam.SpikingMemory(stored, each, neuron, **task) for each in (binam.VARIANTS if all else variants)]
     first = memories[0]
     noise = binam.Noise(first.task.jitter if jitter is None else jitter, mismatch, lost, stray)
@@ -105,7 +107,9 @@ def memory(
 
 
 def _refuse_clashes(context: typer.Context) -> None:
-    given = {name for name in context.params if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"}
+    given = {
+        name for name in context.params if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+    }
     for name, others in CLASHES.items():
         if name in given and (clash := [other for other in others if other in given]):
             raise OptionError(f"--{clash[0]} cannot be used with --{name}.")
@@ -114,7 +118,9 @@ def _refuse_clashes(context: typer.Context) -> None:
 
 
 def _both(name: str, text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d{1,9})(?:[x\N{MULTIPLICATION SIGN}](\d{1,9}))?", re.sub("[ ,_]", "", text.lower()))):
+    if not (
+        found := re.fullmatch(r"(\d{1,9})(?:[x\N{MULTIPLICATION SIGN}](\d{1,9}))?", re.sub("[ ,_]", "", text.lower()))
+    ):
         raise OptionError(f"--{name} must be one whole number, or two as in 112x128, not {text!r}.")
     return int(found[1]), int(found[2] or found[1])
 
@@ -163,8 +169,13 @@ def _report(memory: "SpikingMemory", results: list[dict[str, Any]]) -> list[str]
         *_table([["", *HEADINGS], ["non-spiking", *ideal, "", "", ""], *rows]),
     ]
     for kind, levels in first.get("robustness", {}).items():
-        heading = [f"Of non-spiking, at a {kind} of", *(f"{at:g} ms" if kind == "jitter" else f"{at:.0%}" for at in levels)]
-        rows = [[each["variant"], *(_figure(at, ".1%") for at in each["robustness"][kind].values())] for each in results]
+        heading = [
+            f"Of non-spiking, at a {kind} of",
+            *(f"{at:g} ms" if kind == "jitter" else f"{at:.0%}" for at in levels),
+        ]
+        rows = [
+            [each["variant"], *(_figure(at, ".1%") for at in each["robustness"][kind].values())] for each in results
+        ]
         lines += ["", *_table([heading, *rows])]
     if len(results) == 1:
         parameters = ", ".join(f"{name} {value:.4g}" for name, value in memory.neuron.parameters.items())

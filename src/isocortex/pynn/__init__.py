@@ -3,6 +3,7 @@
 # ruff: noqa: F401, F403
 
 from types import ModuleType as _Module
+from typing import Any as _Any
 
 from pyNN import common, errors, random, space
 from pyNN.connectors import (
@@ -44,7 +45,7 @@ __all__ = ["common", "errors", "random", "simulator", "space"]
 __all__ += [name for name, value in list(vars().items()) if name[0] != "_" and not isinstance(value, _Module)]
 
 
-def __getattr__(name: str) -> None:
+def __getattr__(name: str) -> _Any:
     """Say why the extras of other backends are missing."""
     reason = ""
     if name in ("morphology", "NaChannel", "KdrChannel", "PassiveLeak"):

@@ -276,7 +276,7 @@ def from_array(connector: Any, projection: Any) -> Iterator[Pairs]:
         yield from _from_keys(np.sort(sources.astype(np.int64) * projection.post.size + targets), projection)
         return
     array, size = np.asarray(connector.array), projection.post.size
-    _expect(projection, np.count_nonzero(array))
+    _expect(projection, int(np.count_nonzero(array)))
     each = max(1, CHUNK // size)
     for first in range(0, len(array), each):
         yield from _from_keys(np.flatnonzero(array[first : first + each]) + first * size, projection)

@@ -12,6 +12,6 @@ from isocortex.models.binam.tuning import search
 from isocortex.models.binam.variants import VARIANTS, Variant
 
 __all__ = [
-    *("VARIANTS", "Backend", "CoupledAssemblies", "Neuron", "Noise", "Pairs", "Score", "SpikingMemory", "Task"),
-    *("Variant", "benchmark", "fractional_spike_count", "robustness", "search"),
-]
+    "VARIANTS", "Backend", "CoupledAssemblies", "Neuron", "Noise", "Pairs", "Score", "SpikingMemory", "Task", "Variant",
+    "benchmark", "fractional_spike_count", "robustness", "search",
+]  # fmt: skip

@@ -100,7 +100,10 @@ class CoupledAssemblies:
         ones = max(np.mean([each.sum(axis=1).mean() for each in self.assemblies]), 1)
         steps = round(number("window", window, 10, 1e5) / TIMESTEP)
         sim.setup(timestep=TIMESTEP, **options)
-        areas = [sim.Population(each.shape[1], spike_counter_type()(a=1 / (CHARGING_TIME * ones))) for each in self.assemblies]
+        areas = [
+            sim.Population(each.shape[1], spike_counter_type()(a=1 / (CHARGING_TIME * ones)))
+            for each in self.assemblies
+        ]
         clock = spike_sources(sim, 1, np.zeros(count, int), np.arange(1, count + 1) * steps)
 
         def connect(pre: Any, post: Any, receptor: str, memory: Willshaw | None = None) -> None:

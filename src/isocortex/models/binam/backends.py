@@ -48,7 +48,7 @@ class Backend:
             return network.simulate(self.name, circuit, dict(self.options))
         name = OURS[1] if self.name.lower() in OURS else self.name
         if name in OURS and self.python is None:
-            return network.simulate(network.load_backend(name), circuit, dict(self.options))
+            return network.simulate(_checked(network.load_backend(name), self.options), circuit, dict(self.options))
         # Simulators print to the standard output, and some cannot be set up twice.
         with tempfile.TemporaryDirectory(prefix="isocortex-") as scratch:
             folder, python = Path(scratch), os.fspath(self.python or sys.executable)
@@ -65,3 +65,13 @@ class Backend:
             cause = failure.read_text("utf-8") if failure.exists() else last_words or f"exit status {done.returncode}"
         advice = " --python names a Python that has it." * cause.startswith(("ImportError", "ModuleNotFoundError"))
         raise BackendError(f"The backend {name} failed in {python}: {' '.join(cause.split()).rstrip('.')}.{advice}")
+
+
+def _checked(sim: Any, options: Mapping[str, Any]) -> Any:
+    try:
+        sim.setup(**options)
+    except IsocortexError:
+        raise
+    except Exception as error:
+        raise OptionError(f"The backend refuses the options {dict(options)}: {error}.") from error
+    return sim

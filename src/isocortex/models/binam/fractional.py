@@ -17,7 +17,7 @@ MOST_MOMENTS = 4
 class Response(NamedTuple):
     """`left` is the potential at the end, as a share of the way from rest to the threshold."""
 
-    count: np.ndarray
+    whole: np.ndarray
     fraction: np.ndarray
     left: np.ndarray
 
@@ -33,7 +33,7 @@ def fractional_spike_count(
     weights, heard = np.array([each.weight for each in neurons]), np.zeros(len(neurons), int)
     timing = number("duration", duration, 0, 1e5, above=True), number("timestep", timestep, 0.001, 1)
     response = respond(Bench(neurons[0].cell, parameters, weights, [times], heard, *timing), rounds=3)
-    return response.count + response.fraction
+    return response.whole + response.fraction
 
 
 def point_of_no_return(p: Mapping[str, Any]) -> Any:

@@ -37,5 +37,5 @@ GENERATORS = {"random": random, "balanced": balanced, "skewed": skewed}
 
 
 def as_rows(places: np.ndarray, size: int) -> sparse.csr_array:
-    starts = np.arange(0, places.size + 1, places.shape[1], sparse.get_index_dtype(maxval=places.size + 1))
+    starts = np.arange(0, places.size + 1, places.shape[1], dtype=sparse.get_index_dtype(maxval=places.size + 1))
     return sparse.csr_array((np.ones(places.size, bool), places.ravel(), starts), (len(places), size))

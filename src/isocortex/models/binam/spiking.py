@@ -65,7 +65,7 @@ class SpikingMemory:
         return self._read(circuit, (backend or Backend()).simulate(circuit), len(cues))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        pairs, arrays = self.pairs, {}
+        pairs, arrays = self.pairs, dict[str, np.ndarray]()
         for side, rows in (("keys", pairs.keys), ("values", pairs.values)):
             arrays |= {f"{side}/places": rows.indices, f"{side}/starts": rows.indptr}
         header = {"sizes": [pairs.inputs, pairs.outputs], "names": [pairs.key_names, pairs.value_names]}
@@ -105,7 +105,7 @@ class SpikingMemory:
         matrices = [pairs.coincidences, *([pairs.partners] if variant.feedback else [])]
         graded = variant.analogue or noise.mismatch > 0
         needs = sum((2 + 4 * graded) * each.size + (9 + 8 * graded) * np.count_nonzero(each) for each in matrices)
-        require_memory(needs * variant.population**2, f"A network of {size:,} neurons")
+        require_memory(int(needs) * variant.population**2, f"A network of {size:,} neurons")
         # The input is drawn first, so that it is the same for any mismatch.
         spikes = encode(cues, variant, noise, task.window, task.timestep, rng)
         counts = np.pad(pairs.coincidences, [(0, spare), (0, 0)], constant_values=255) if spare else pairs.coincidences

@@ -134,7 +134,7 @@ def _loss(task: Task, cell: str, parameters: dict[str, Any], weights: np.ndarray
     helped = 1 + task.variant.feedback * RECURRENT_SHARE * task.margin / max(task.ones - 1, 1)
     weights, heard = np.outer([task.weakest, 1, helped], weights).ravel(), np.repeat(np.arange(3), count)
     response = respond(Bench(cell, tripled, weights, trains, heard, task.window, task.timestep), 2 * fractional)
-    weak, strong, short = (response.count + (response.fraction if fractional else 0.5)).reshape(3, count)
+    weak, strong, short = (response.whole + (response.fraction if fractional else 0.5)).reshape(3, count)
     gap = task.margin / task.ones
     misses = [
         (task.answer + 0.3 - weak).clip(min=0),

@@ -1,3 +1,11 @@
 """Spiking memories, classifiers and predictors."""
 
-EXPERIMENTS: dict = {}
+from isocortex.reproduce.spiking import memory, memory_cells
+
+EXPERIMENTS = {
+    "memory": memory.variants,
+    "memory-sizes": memory.sizes,
+    "memory-robustness": memory.robustness,
+    "memory-assemblies": memory_cells.assemblies,
+    "memory-search": memory_cells.search,
+}
