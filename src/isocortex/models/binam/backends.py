@@ -16,6 +16,7 @@ import numpy as np
 from isocortex.errors import IsocortexError, OptionError
 from isocortex.models.binam import network
 from isocortex.models.binam.network import Activity, Circuit
+from isocortex.pynn.simulator import SHORTEST_STEP_IN_FLOAT32
 
 OURS = "isocortex", "isocortex.pynn"
 
@@ -48,7 +49,9 @@ class Backend:
             return network.simulate(self.name, circuit, dict(self.options))
         name = OURS[1] if self.name.lower() in OURS else self.name
         if name in OURS and self.python is None:
-            return network.simulate(_checked(network.load_backend(name), self.options), circuit, dict(self.options))
+            # The margins are wide, so even a small memory can take the faster precision.
+            options = {"dtype": "float32" if circuit.timestep >= SHORTEST_STEP_IN_FLOAT32 else None, **self.options}
+            return network.simulate(_checked(network.load_backend(name), self.options), circuit, options)
         # Simulators print to the standard output, and some cannot be set up twice.
         with tempfile.TemporaryDirectory(prefix="isocortex-") as scratch:
             folder, python = Path(scratch), os.fspath(self.python or sys.executable)
