@@ -58,7 +58,7 @@ def test_spikes_follow_the_code_and_the_noise():
 
 @pytest.mark.parametrize("variant", binam.VARIANTS, ids=lambda variant: variant.name)
 def test_every_variant_keeps_the_information_of_the_non_spiking_memory(pairs, variant):
-    score = binam.benchmark(binam.SpikingMemory(pairs, variant, timestep=0.5))
+    score = binam.benchmark(binam.SpikingMemory(pairs, variant, timestep=1.0))
     assert score.relative_information >= 0.99 and score.false_negatives <= 0.04 and score.recalls == pairs.count
 
 
@@ -132,7 +132,8 @@ def test_the_search_finds_a_working_neuron_within_its_bounds(pairs, cell, code, 
     assert -60 <= neuron.parameters["v_thresh"] <= -55
     assert binam.fractional_spike_count([neuron], task.arrivals(4), timestep=0.5) >= answer
     memory = binam.SpikingMemory(pairs, task.variant, neuron, answer=answer, timestep=0.5)
-    assert binam.benchmark(memory).relative_information >= 0.99
+    # In the search's own precision, which saves compiling a kernel.
+    assert binam.benchmark(memory, backend=binam.Backend(options={"dtype": "float64"})).relative_information >= 0.99
 
 
 def test_coupled_areas_complete_a_cue_and_choose_between_two():
