@@ -42,10 +42,10 @@ def primate_cones() -> dict[str, Signal]:
     """Van Hateren's (2005) cone, in mV, with feedback from calcium and from horizontal cells. It wants dt ≤ 0.2 ms."""
     hydrolysis = 0.0028 + 0.000163 * lowpass(lowpass(Light(), 0.49), 16.8)
     calcium, conductance, horizontal = Feedback(10.0), Feedback(1.0), Feedback()
-    messenger = compartment(1 / (1 + (0.0908 * calcium) ** 4), [(hydrolysis, 0)])
+    messenger = compartment((1 + 0.0908 * calcium) ** -4, [(hydrolysis, 0)])
     calcium.follow(lowpass(messenger, 2.89))
     cones = lowpass(messenger / conductance, 4.0)
-    conductance.follow(lowpass(0.0709 * cones**0.678, 56.9))
+    conductance.follow(lowpass((0.0709 * cones) ** 0.678, 56.9))
     released = cones - horizontal
     horizontal.follow(lowpass(lowpass(lowpass(0.5 * released, 4.0), 4.0), 20.0))
     return {"cones": cones, "horizontal": horizontal, "bipolar": released}

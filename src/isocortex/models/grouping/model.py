@@ -1,0 +1,115 @@
+"""The retina and the cortical network, running together on this engine."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import isocortex.pynn as sim
+from isocortex.checks import number
+from isocortex.errors import OptionError, StateError
+from isocortex.memory import require_memory
+from isocortex.models.grouping.network import TIME_STEP, Laminart, check_design
+from isocortex.models.retina import Retina, Spikes, standard
+from isocortex.progress import Bar
+
+# Ms for which the retina runs ahead of the network.
+STRETCH = 100.0
+BYTES_PER_NEURON = 600
+
+
+def matched_retina(shape: tuple[int, int], seed: int = 0, threads: int | None = None) -> Retina:
+    """Its surround balances its centre and it has no resting rate, so it tells nothing of the inside of a surface."""
+    return Retina(shape, standard(surround=0.7, balance=1.0, gain=400.0, resting_rate=0.0), TIME_STEP, seed=seed, threads=threads)
+
+
+class Activity(dict[str, np.ndarray]):
+    """The mean rates over a run, in Hz, of each recorded sheet. `spikes` are the ganglion cells'."""
+
+    spikes: Spikes
+
+    @property
+    def boundaries(self) -> np.ndarray:
+        """By segmentation layer, at the corners of the pixels: the rate of V2's most active orientation."""
+        return self["v2"].max(axis=1)
+
+    @property
+    def brightness(self) -> np.ndarray:
+        """By segmentation layer and pixel: V4's brightness less its darkness."""
+        return self["v4"][:, 0] - self["v4"][:, 1]
+
+    def __missing__(self, name: str) -> np.ndarray:
+        raise OptionError(f"{name!r} was not recorded. Name it in the model's `record`.")
+
+
+class Grouping:
+    """This calls `isocortex.pynn.setup`, so it ends any earlier network. Populations added afterwards run with it.
+
+    `record` names sheets of `network`. A `retina` of your own needs an ON, then an OFF, layer.
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        orientations: int = 2,
+        layers: int = 3,
+        pooling: int = 7,
+        record: Iterable[str] = ("v2", "v4"),
+        retina: Retina | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.shape = height, width = check_design(shape, orientations, layers, pooling)
+        per_pixel = 8 * orientations + layers * (6 * orientations + 15)
+        require_memory(BYTES_PER_NEURON * per_pixel * height * width, f"Grouping on {height} by {width} pixels")
+        self.retina = matched_retina(self.shape, seed, threads) if retina is None else retina
+        if (self.retina.shape, len(self.retina.layers), self.retina.time) != (self.shape, 2, 0):
+            raise OptionError(f"The retina must be at time zero, of shape {self.shape}, with two layers of cells.")
+        sim.setup(TIME_STEP, threads=threads, device=device, progress_bar=False)
+        self.network, self._state = Laminart(sim, self.shape, orientations, layers, pooling), sim.simulator.state
+        self.select, self.release = self.network.select, self.network.release
+        self._recorded = {}
+        for name in [record] if isinstance(record, str) else record:
+            if name not in self.network.sheets:
+                raise OptionError(f"There is no sheet {name!r}. There are {', '.join(map(repr, self.network.sheets))}.")
+            self._recorded[name] = self.network.sheets[name]
+            self._recorded[name].cells.record("spikes")
+
+    @property
+    def time(self) -> float:
+        return self.retina.time
+
+    def run(self, duration: float, light: Any = None) -> Activity:
+        """Go on for a whole number of ms. `light` is as for the retina: by default the last."""
+        self._require_current()
+        if not number("duration", duration, TIME_STEP, 1e9).is_integer():
+            raise OptionError(f"duration must be a whole number of ms, not {duration}.")
+        counts, parts = {name: np.zeros(sheet.numbers.size, np.int64) for name, sheet in self._recorded.items()}, []
+        with Bar("Grouping", int(duration)) as bar:
+            for done in np.arange(0, duration, STRETCH).tolist():
+                stretch = min(STRETCH, duration - done)
+                parts.append(self.retina.run(stretch, None if done else light))
+                self.network.ganglion.send(parts[-1])
+                sim.run(stretch)
+                for name, sheet in self._recorded.items():
+                    counts[name] += np.bincount(sheet.cells.get_spikes(clear=True)[0], minlength=sheet.numbers.size)
+                bar.reach(int(done + stretch))
+        activity = Activity()
+        for name, sheet in self._recorded.items():
+            activity[name] = (counts[name] * (1000 / duration)).reshape(sheet.numbers.shape)
+        activity.spikes = Spikes(*map(np.concatenate, zip(*parts, strict=True)))
+        return activity
+
+    def reset(self, seed: int | None = None) -> None:
+        """Go back to time zero, with nothing seen or selected."""
+        self._require_current()
+        self.retina.reset(seed)
+        self.network.clear()
+        for sheet in self._recorded.values():
+            sheet.cells.get_spikes(clear=True)
+        sim.reset()
+
+    def _require_current(self) -> None:
+        if sim.simulator.state is not self._state:
+            raise StateError("A later model or setup() has replaced this network. PyNN runs one at a time.")
