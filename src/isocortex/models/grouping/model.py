@@ -1,6 +1,7 @@
 """The retina and the cortical network, running together on this engine."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from isocortex.checks import number
 from isocortex.errors import OptionError, StateError
 from isocortex.memory import require_memory
 from isocortex.models.grouping.network import TIME_STEP, Laminart, check_design
+from isocortex.models.grouping.sheets import Sheet
 from isocortex.models.retina import Retina, Spikes, standard
+from isocortex.models.retina.model import joined
 from isocortex.progress import Bar
 
 # Ms for which the retina runs ahead of the network.
-STRETCH = 100.0
-BYTES_PER_NEURON = 600
+STRETCH = 100
+BYTES_PER_NEURON = 900
 
 
 def matched_retina(shape: tuple[int, int], seed: int = 0, threads: int | None = None) -> Retina:
@@ -23,10 +26,19 @@ def matched_retina(shape: tuple[int, int], seed: int = 0, threads: int | None = 
     return Retina(shape, standard(surround=0.7, balance=1.0, gain=400.0, resting_rate=0.0), TIME_STEP, seed=seed, threads=threads)
 
 
-class Activity(dict[str, np.ndarray]):
-    """The mean rates over a run, in Hz, of each recorded sheet. `spikes` are the ganglion cells'."""
+@dataclass(frozen=True, repr=False)
+class Activity:
+    """Of one run. Indexed by a recorded sheet's name, it gives the mean rates in Hz. `spikes` are the retina's."""
 
+    duration: float
     spikes: Spikes
+    _counts: dict[str, np.ndarray]
+    _sheets: dict[str, Sheet]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._counts:
+            raise OptionError(f"{name!r} was not recorded. Name it in the model's `record`.")
+        return self._counts[name][self._sheets[name].numbers] * (1000 / self.duration)
 
     @property
     def boundaries(self) -> np.ndarray:
@@ -37,9 +49,6 @@ class Activity(dict[str, np.ndarray]):
     def brightness(self) -> np.ndarray:
         """By segmentation layer and pixel: V4's brightness less its darkness."""
         return self["v4"][:, 0] - self["v4"][:, 1]
-
-    def __missing__(self, name: str) -> np.ndarray:
-        raise OptionError(f"{name!r} was not recorded. Name it in the model's `record`.")
 
 
 class Grouping:
@@ -68,7 +77,6 @@ class Grouping:
             raise OptionError(f"The retina must be at time zero, of shape {self.shape}, with two layers of cells.")
         sim.setup(TIME_STEP, threads=threads, device=device, progress_bar=False)
         self.network, self._state = Laminart(sim, self.shape, orientations, layers, pooling), sim.simulator.state
-        self.select, self.release = self.network.select, self.network.release
         self._recorded = {}
         for name in [record] if isinstance(record, str) else record:
             if name not in self.network.sheets:
@@ -85,21 +93,27 @@ class Grouping:
         self._require_current()
         if not number("duration", duration, TIME_STEP, 1e9).is_integer():
             raise OptionError(f"duration must be a whole number of ms, not {duration}.")
-        counts, parts = {name: np.zeros(sheet.numbers.size, np.int64) for name, sheet in self._recorded.items()}, []
+        counts, parts = dict[str, np.ndarray](), []
         with Bar("Grouping", int(duration)) as bar:
-            for done in np.arange(0, duration, STRETCH).tolist():
-                stretch = min(STRETCH, duration - done)
+            for done in range(0, int(duration), STRETCH):
+                stretch = min(STRETCH, int(duration) - done)
                 parts.append(self.retina.run(stretch, None if done else light))
                 self.network.ganglion.send(parts[-1])
                 sim.run(stretch)
                 for name, sheet in self._recorded.items():
-                    counts[name] += np.bincount(sheet.cells.get_spikes(clear=True)[0], minlength=sheet.numbers.size)
-                bar.reach(int(done + stretch))
-        activity = Activity()
-        for name, sheet in self._recorded.items():
-            activity[name] = (counts[name] * (1000 / duration)).reshape(sheet.numbers.shape)
-        activity.spikes = Spikes(*map(np.concatenate, zip(*parts, strict=True)))
-        return activity
+                    fired = np.bincount(sheet.cells.get_spikes(clear=True)[0], minlength=sheet.numbers.size)
+                    counts[name] = counts[name] + fired if done else fired
+                bar.reach(done + stretch)
+        return Activity(duration, joined(parts), counts, self._recorded)
+
+    def select(self, x: float, y: float, layer: int = 1, radius: float = 4.0) -> None:
+        """See `Laminart.select`."""
+        self._require_current()
+        self.network.select(x, y, layer, radius)
+
+    def release(self, layer: int = 1) -> None:
+        self._require_current()
+        self.network.release(layer)
 
     def reset(self, seed: int | None = None) -> None:
         """Go back to time zero, with nothing seen or selected."""

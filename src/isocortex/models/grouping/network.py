@@ -18,8 +18,8 @@ from isocortex.models.retina.feed import Feed
 TIME_STEP, LONGEST_DELAY = 1.0, 12.0
 LONGEST_SIDE, MOST_LAYERS = 1024, 8
 V1_POOLING = 3
-# Holds a cell at 200 Hz.
-TONIC_CURRENT = 1.5
+# Holds a cell at 67 Hz.
+TONIC_CURRENT = 0.5
 # Ms after a call at which a selection's and a release's spikes come.
 SIGNAL_TIMES, RELEASE_TIMES = np.arange(1.0, 31, 3), np.arange(1.0, 41, 2)
 ALL, REVERSED = slice(None), slice(None, None, -1)
@@ -42,7 +42,7 @@ class Laminart:
         self._join = self._wiring.join
         self.ganglion = Feed(sim, 2 * self.shape[0] * self.shape[1])
         lgn = self._add("lgn", 2, *self.shape)
-        self._join(Sheet(self.ganglion.cells, lgn.numbers), lgn, 1.1)
+        self._join(Sheet(self.ganglion.cells, np.arange(lgn.numbers.size).reshape(2, *self.shape)), lgn, 1.1)
         v1 = self._v1(lgn)
         self._wiring.project()
         entry, v2 = self._v2(v1, pooling)
@@ -147,8 +147,8 @@ class Laminart:
         gates = self._add("v4 gates", self.layers, 1, *self.shape, current=TONIC_CURRENT)
         entry, cells = (self._add(name, self.layers, 2, *self.shape) for name in ("v4 entry", "v4"))
         flows = self._add("v4 interneurons", len(SIDES), self.layers, 2, *self.shape)
-        self._join(v2, gates, -1.5, CORNERS)
-        self._join(gates, entry, -2.0)
+        self._join(v2, gates, -0.4, CORNERS)
+        self._join(gates, entry, -8.0)
         self._join(lgn, entry, 0.7)
         self._join(entry, cells, 1.1)
         self._join(cells.at(ALL, REVERSED), cells, -1.0)
@@ -172,8 +172,8 @@ class Laminart:
         self._join(Sheet(self._signals.cells, self._starts), inter, 2.0)
         self._join(Sheet(self._signals.cells, self._stops), cells, -5.0)
         for boundaries in (v1, v2):
-            self._join(boundaries, gates, -5.0)
-        self._join(gates, cells, -4.0)
+            self._join(boundaries, gates, -2.0)
+        self._join(gates, cells, -25.0)
         self._join(cells, inter, 2.0, square(2))
         self._join(inter, cells, 2.0)
         for lower, higher in combinations(range(self.layers), 2):

@@ -27,7 +27,9 @@ class Sheet(NamedTuple):
 
 
 def new_sheet(sim: Any, label: str, shape: tuple[int, ...], current: float = 0.0) -> Sheet:
-    numbers, kind = np.arange(np.prod(shape)).reshape(shape), sim.IF_curr_alpha(**CELL, i_offset=current)
+    """The cells of one pixel are numbered together, so that a spike's targets lie close in memory."""
+    numbers = np.moveaxis(np.arange(np.prod(shape)).reshape(*shape[-2:], *shape[:-2]), (0, 1), (-2, -1))
+    kind = sim.IF_curr_alpha(**CELL, i_offset=current)
     return Sheet(sim.Population(numbers.size, kind, initial_values={"v": CELL["v_rest"]}, label=label), numbers)
 
 

@@ -22,7 +22,7 @@ from isocortex.settings import thread_count
 LONGEST_SIDE = 8192
 BRIGHTEST = 1e12
 # Pixel-steps in one call of the kernel, and the fewest that are worth waking more threads for.
-BATCH, LEAST_SHARED = 1 << 22, 1 << 18
+BATCH, LEAST_SHARED = 1 << 20, 1 << 17
 PIXELS_PER_THREAD = 8192
 # The search for a steady state: shares by which feedback moves in a round, and the change at which it ends.
 DAMPINGS, STEADY = (0.5, 0.1, 0.02, 0.004), 1e-5
@@ -33,6 +33,10 @@ class Spikes(NamedTuple):
 
     cells: np.ndarray
     times: np.ndarray
+
+
+def joined(parts: list[Spikes]) -> Spikes:
+    return parts[0] if len(parts) == 1 else Spikes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Retina:
@@ -64,11 +68,12 @@ class Retina:
         names = {signal: name for name, signal in self.circuit.items()}
         self.layers = tuple(names[layer] for layer in program.layers)
         self.size = len(self.layers) * self._pixels
-        require_memory(4 * (program.size + 4 * self._pixels), f"A retina of {self.shape[0]} by {self.shape[1]} pixels")
+        require_memory(4 * (program.size + 4 * self._pixels + 2 * self.size), f"A retina of {self.shape[0]} by {self.shape[1]} pixels")
         self._images, self._constants = aligned_zeros(program.size, np.float32), program.constants()
         self._lights = [(self._image(s), np.float32(s.settings)) for s in program.signals if isinstance(s, Light)]
         self._batch = max(BATCH // max(self._pixels, 1024), 1)
         self._fired = np.zeros((self._batch, len(self.layers), -(-self._pixels // WIDTH)), np.int16)
+        self._cells, self._totals = np.empty(self._batch * self.size, np.int64), np.zeros(self._batch, np.int64)
         self._random = np.array([[0] * WIDTH, range(WIDTH)], np.uint32)
         self._diverged, self._transposed = np.zeros(1, np.int64), aligned_zeros(self._pixels, np.float32)
         self._alone = self._team(1)
@@ -125,7 +130,7 @@ class Retina:
             for done in range(0, count, self._batch):
                 parts.append(self._advance(min(self._batch, count - done)))
                 bar.reach(done)
-        return Spikes(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined(parts)
 
     def trace(self, name: str, duration: float, light: Any = None) -> np.ndarray:
         """As `run`, but gives a signal's image after each step."""
@@ -160,12 +165,9 @@ class Retina:
         self._steps += count
         if self._diverged[0]:
             raise self._divergence("A ganglion cell's rate")
-        fired = self._fired[:count].astype("<i2", copy=False).view(np.uint8)
-        places = np.flatnonzero(np.unpackbits(fired, axis=-1, count=self._pixels, bitorder="little").view(bool))
-        counts = np.diff(np.searchsorted(places, self.size * np.arange(count + 1)))
-        offsets = np.arange(count)
-        times = np.round((first + offsets) * self.dt, 9)
-        return Spikes(places - np.repeat(self.size * offsets, counts), np.repeat(times, counts))
+        times = np.arange(first, first + count) * self.dt
+        times = (times if self.dt.is_integer() else times.round(9)).repeat(self._totals[:count])
+        return Spikes(self._cells[: len(times)].copy(), times)
 
     def _step(self, count: int) -> None:
         run_together(self._together if count * self._pixels >= LEAST_SHARED else self._alone, count, self._steps)
@@ -222,7 +224,7 @@ class Retina:
     def _team(self, size: int) -> list[Call]:
         program = self._program
         shared: Any = len(program.starts) - 1, program.starts, program.table, self._constants, self._images
-        results: Any = len(self.layers), self._fired, self._random, self._diverged
+        results: Any = len(self.layers), self._fired, self._cells, self._totals, self._random, self._diverged
         calls = []
         for member in team_of(size):
             own: Any = [aligned_zeros(count, np.float32) for count in (program.strip_size, WIDTH * max(self.shape))]

@@ -29,6 +29,7 @@ from isocortex.engine.native.lanes import (
     like,
     load,
     load_each,
+    lowest_bit,
     maximum,
     minimum,
     store,
@@ -61,6 +62,9 @@ class Job(NamedTuple):
     # A bit for each step, layer and ganglion cell.
     layers: int
     fired: Shorts
+    # The same as a list, and how many of it belong to each step.
+    cells: Longs
+    totals: Longs
     # The seed in every lane, then each lane's number.
     random: Words
     # Becomes 1 if a rate is not finite.
@@ -191,6 +195,21 @@ def _by_pixel(job: Job, step: int, fired: Shorts, first_block: int, end_block: i
                 _transform(row[KIND], count, out, given, _image(job, row[SECOND], start), k)
 
 
+@inlined
+def _list_spikes(job: Job, count: int, words: int) -> None:
+    end = 0
+    for step in range(count):
+        first = end
+        for layer in range(job.layers):
+            fired, cell = advance(job.fired, (step * job.layers + layer) * words), layer * job.height * job.width
+            for word in range(words):
+                left = fired[word] & ((1 << WIDTH) - 1)
+                while left:
+                    job.cells[end] = cell + word * WIDTH + lowest_bit(left)
+                    left, end = left & (left - 1), end + 1
+        job.totals[step] = end - first
+
+
 @RecordKernel
 def retina_steps(count: int, first_step: int, job: Job) -> None:
     words = (job.height * job.width + WIDTH - 1) // WIDTH
@@ -209,3 +228,5 @@ def retina_steps(count: int, first_step: int, job: Job) -> None:
             else:
                 _by_pixel(job, first_step + step, fired, block, job.starts[stage + 1])
                 wait_for_all(job.member)
+    if job.member.number == 0:
+        _list_spikes(job, count, words)
