@@ -1,6 +1,7 @@
 """The shapes of receptive fields. Angles are those of the contour, anticlockwise from the horizontal, in degrees."""
 
 import math
+from collections.abc import Iterable
 from itertools import product
 
 from isocortex.models.grouping.sheets import Offset
@@ -23,11 +24,21 @@ def gabor(angle: float) -> dict[Offset, float]:
     return {offset: round(tap / largest, 3) for offset, tap in taps.items() if abs(tap) > WEAKEST_TAP * largest}
 
 
-def along(angle: float, *distances: int) -> list[Offset]:
-    """Cells on a line. Distances count cells, so they are longer on a diagonal."""
+def _points(angle: float, distances: Iterable[int]) -> list[tuple[float, float]]:
     down, right = -math.sin(math.radians(angle)), math.cos(math.radians(angle))
     longer = max(abs(down), abs(right))
-    return [(round(distance * down / longer), round(distance * right / longer)) for distance in distances]
+    return [(distance * down / longer, distance * right / longer) for distance in distances]
+
+
+def along(angle: float, *distances: int) -> list[Offset]:
+    """Cells on a line. Distances count cells, so they are longer on a diagonal."""
+    return [(round(row), round(column)) for row, column in _points(angle, distances)]
+
+
+def strip(angle: float, reach: int) -> list[Offset]:
+    """As `along`, to both sides. Where the line passes between two cells, it takes both."""
+    places = _points(angle, range(-reach, reach + 1))
+    return sorted({(round(row + nudge), round(column + nudge)) for row, column in places for nudge in (-0.3, 0.3)})
 
 
 def square(reach: int) -> list[Offset]:

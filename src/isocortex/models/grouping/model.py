@@ -23,7 +23,9 @@ BYTES_PER_NEURON = 900
 
 def matched_retina(shape: tuple[int, int], seed: int = 0, threads: int | None = None) -> Retina:
     """Its surround balances its centre and it has no resting rate, so it tells nothing of the inside of a surface."""
-    return Retina(shape, standard(surround=0.7, balance=1.0, gain=400.0, resting_rate=0.0), TIME_STEP, seed=seed, threads=threads)
+    return Retina(
+        shape, standard(surround=0.7, balance=1.0, gain=400.0, resting_rate=0.0), TIME_STEP, seed=seed, threads=threads
+    )
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,15 +11,15 @@ import numpy as np
 
 from isocortex.checks import number, whole
 from isocortex.errors import OptionError
-from isocortex.models.grouping.fields import CORNERS, SIDES, along, gabor, square
+from isocortex.models.grouping.fields import CORNERS, SIDES, along, gabor, square, strip
 from isocortex.models.grouping.sheets import Sheet, Wiring, new_sheet
 from isocortex.models.retina.feed import Feed
 
-TIME_STEP, LONGEST_DELAY = 1.0, 12.0
+TIME_STEP, LONGEST_DELAY = 1.0, 30.0
 LONGEST_SIDE, MOST_LAYERS = 1024, 8
 V1_POOLING = 3
-# Holds a cell at 67 Hz.
-TONIC_CURRENT = 0.5
+# Holds a cell at 91 Hz.
+TONIC_CURRENT = 0.6
 # Ms after a call at which a selection's and a release's spikes come.
 SIGNAL_TIMES, RELEASE_TIMES = np.arange(1.0, 31, 3), np.arange(1.0, 41, 2)
 ALL, REVERSED = slice(None), slice(None, None, -1)
@@ -29,10 +29,12 @@ class Laminart:
     """Builds on `sim`, after `sim.setup(timestep=1.0)`. Send a retina's ON, then OFF, cells' spikes to `ganglion`.
 
     `sheets` holds every population by name. `layers` counts the copies of V2 and V4. All starts in layer 0, and
-    `select` moves a group to another. `pooling` is the length of V2's pooling cells, which sets the gap that it bridges.
+    `select` moves a group to another. `pooling` is the length of V2's pooling cells, and so of the gaps it bridges.
     """
 
-    def __init__(self, sim: Any, shape: tuple[int, int], orientations: int = 2, layers: int = 3, pooling: int = 7) -> None:
+    def __init__(
+        self, sim: Any, shape: tuple[int, int], orientations: int = 2, layers: int = 3, pooling: int = 7
+    ) -> None:
         self.shape = check_design(shape, orientations, layers, pooling)
         if sim.get_time_step() != TIME_STEP:
             raise OptionError(f"This network needs sim.setup(timestep={TIME_STEP}), not {sim.get_time_step()}.")
@@ -54,7 +56,7 @@ class Laminart:
         self.neurons, self.synapses = sum(sheet.numbers.size for sheet in self.sheets.values()), self._wiring.count
 
     def select(self, x: float, y: float, layer: int = 1, radius: float = 4.0) -> None:
-        """Start a segmentation signal on the boundaries within `radius` pixels of a point. (0, 0) is the top left corner.
+        """Start a segmentation signal on the boundaries within `radius` pixels of a point. (0, 0) is the top left.
 
         It spreads along all that is connected to them, and keeps that in `layer` until it vanishes or is released.
         """
@@ -108,11 +110,11 @@ class Laminart:
         for layer in range(self.layers):
             # Higher layers hear later, when the lowest has had time to claim a new boundary.
             for entry in (six, four):
-                self._join(v1, entry.at(layer), 10.0, delay=LONGEST_DELAY if layer else 1.0)
+                self._join(v1, entry.at(layer), 10.0, delay=12.0 if layer else 1.0)
         for lower, higher in combinations(range(self.layers), 2):
             self._join(cells.at(lower, ALL, None), four.at(higher), -20.0)
         self._join(six, four, -0.02, [(-1, -1), (-1, 1), (1, -1), (1, 1)])
-        self._join(four, cells, 0.5)
+        self._join(four, cells, 0.8)
         self._join(cells, six, 0.1)
         self._bipoles("v2", cells, pooling)
         return four, cells
@@ -126,10 +128,11 @@ class Laminart:
         pools = self._add(f"{area} pooling", *cells.numbers.shape)
         inter = self._add(f"{area} interneurons", 2, *cells.numbers.shape)
         for one, other in permutations(range(len(self.angles)), 2):
-            self._join(cells.at(ALL, one), cells.at(ALL, other), -0.3)
+            rivalry = np.sin(np.radians(self.angles[one] - self.angles[other])) ** 2
+            self._join(cells.at(ALL, one), cells.at(ALL, other), -0.3 * round(rivalry, 3))
         for index, angle in enumerate(self.angles):
             own, pool = cells.at(ALL, index), pools.at(ALL, index)
-            line = along(angle, *range(-reach, reach + 1))
+            line = strip(angle, reach)
             self._join(own, pool, 0.3, line)
             self._join(cells.at(ALL, index - len(self.angles) // 2), pool, -0.35, line)
             for side, sign in enumerate((-1, 1)):
@@ -147,9 +150,10 @@ class Laminart:
         gates = self._add("v4 gates", self.layers, 1, *self.shape, current=TONIC_CURRENT)
         entry, cells = (self._add(name, self.layers, 2, *self.shape) for name in ("v4 entry", "v4"))
         flows = self._add("v4 interneurons", len(SIDES), self.layers, 2, *self.shape)
-        self._join(v2, gates, -0.4, CORNERS)
-        self._join(gates, entry, -8.0)
-        self._join(lgn, entry, 0.7)
+        self._join(v2, gates, -1.0, CORNERS)
+        self._join(gates, entry, -2.5)
+        # Contrast waits for its boundaries, which take this long to form.
+        self._join(lgn, entry, 0.7, delay=LONGEST_DELAY)
         self._join(entry, cells, 1.1)
         self._join(cells.at(ALL, REVERSED), cells, -1.0)
         self._join(flows, cells, 0.35)
@@ -172,13 +176,15 @@ class Laminart:
         self._join(Sheet(self._signals.cells, self._starts), inter, 2.0)
         self._join(Sheet(self._signals.cells, self._stops), cells, -5.0)
         for boundaries in (v1, v2):
-            self._join(boundaries, gates, -2.0)
-        self._join(gates, cells, -25.0)
+            self._join(boundaries, gates, -1.0)
+        self._join(gates, cells, -14.0)
         self._join(cells, inter, 2.0, square(2))
         self._join(inter, cells, 2.0)
         for lower, higher in combinations(range(self.layers), 2):
             for target in (entry, v2):
                 self._join(cells.at(higher - 1), target.at(lower), -5.0, square(1))
+            # Or contrast would pour out in the moment after its boundary has left.
+            self._join(cells.at(higher - 1), self.sheets["v4 entry"].at(lower), -2.0, CORNERS)
 
 
 def check_design(shape: tuple[int, int], orientations: int, layers: int, pooling: int) -> tuple[int, int]:

@@ -23,7 +23,7 @@ PRESENT = 50.0
 class Observer:
     """`size` is the longest side, from 8 to 256. By default larger stimuli are reduced to 96.
 
-    Each (x, y) of `select`, in shares of the width and height, moves the group that is nearest it to a layer of its own.
+    Each (x, y) of `select`, in shares of the width and height, moves the nearest group to a layer of its own.
     """
 
     DURATION = 800.0

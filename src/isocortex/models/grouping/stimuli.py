@@ -1,4 +1,4 @@
-"""Displays for the classic experiments, as images of light, and the reading of a vernier. Points are (x, y) in pixels."""
+"""Displays for experiments, as images of light, and the reading of a vernier. Points are (x, y) in pixels."""
 
 from collections.abc import Callable
 
@@ -50,7 +50,7 @@ def kanizsa(
 def vernier(
     shape: tuple[int, int], offset: int = 1, squares: int = 0, side: int = 22, gap: int = 4, ratio: float = 3.0
 ) -> np.ndarray:
-    """Two bars, the lower to the right for an `offset` of 1 and to the left for -1, in the middle of a row of squares."""
+    """Two bars, the lower to the right for an `offset` of 1 and to the left for -1, amid a row of squares."""
     if offset not in (-1, 1) or (whole("squares", squares, 0) and squares % 2 == 0):
         raise OptionError("A vernier's offset is 1 or -1, and the number of its squares is odd or zero.")
 

@@ -17,6 +17,22 @@ from isocortex.models.retina.model import Retina, Spikes
 from isocortex.models.retina.signals import Feedback, Light, Signal
 
 __all__ = [
-    *("Retina", "Spikes", "Feed", "Signal", "Light", "Feedback", "standard", "primate_cones", "cat_x_cells"),
-    *("blur", "clip", "compartment", "lowpass", "piecewise", "plasticity", "rectify", "sigmoid", "spikes"),
-]  # fmt: skip
+    "Feed",
+    "Feedback",
+    "Light",
+    "Retina",
+    "Signal",
+    "Spikes",
+    "blur",
+    "cat_x_cells",
+    "clip",
+    "compartment",
+    "lowpass",
+    "piecewise",
+    "plasticity",
+    "primate_cones",
+    "rectify",
+    "sigmoid",
+    "spikes",
+    "standard",
+]

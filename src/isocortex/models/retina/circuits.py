@@ -5,7 +5,7 @@ from isocortex.models.retina.blocks import blur, clip, compartment, lowpass, rec
 from isocortex.models.retina.signals import Feedback, Light, Signal
 
 # Light that the retina cannot tell from its own noise. Weber's law holds well above it.
-DARK_LIGHT = 1.0
+DARK_LIGHT = 0.1
 HIGHEST_RATE = 400.0
 
 
@@ -52,7 +52,7 @@ def primate_cones() -> dict[str, Signal]:
 
 
 def cat_x_cells(white: float = 100.0) -> dict[str, Signal]:
-    """A centre and a surround, then contrast gain control by a shunt. It does not adapt: light of `white` counts as 1."""
+    """A centre and a surround, then contrast gain control by a shunt. Its light is in shares of `white`."""
     centre = lowpass(blur(Light() / number("white", white, 0, above=True), 0.15), 10.0)
     horizontal = lowpass(blur(centre, 0.8), 5.0)
     amacrine = Feedback(5.0)

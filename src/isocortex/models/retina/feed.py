@@ -6,12 +6,12 @@ import numpy as np
 
 from isocortex.errors import OptionError
 
+# NEST runs a step ahead of PyNN's clock, and its sources need another. Any sooner, and it would lose spikes.
+LATENCY_STEPS = 2
+
 
 class Feed:
-    """`cells` is a population of `size` spike sources, each of which fires one time step after the time that it is sent.
-
-    That step lets every backend take a spike from the very start of the next run.
-    """
+    """`cells` is a population of `size` spike sources. They fire two time steps after the times that are sent."""
 
     def __init__(self, sim: Any, size: int, label: str = "ganglion cells") -> None:
         self._sim, self.cells = sim, sim.Population(size, sim.SpikeSourceArray(), label=label)
@@ -30,7 +30,7 @@ class Feed:
             raise OptionError(f"This feed has cells 0 to {self.cells.size - 1}.")
         waiting = self._times > now + 1e-6 * dt
         indices = np.concatenate([self._indices[waiting], indices.astype(np.int64)])
-        self._set(indices, np.concatenate([self._times[waiting], times + dt]))
+        self._set(indices, np.concatenate([self._times[waiting], times + LATENCY_STEPS * dt]))
 
     def clear(self) -> None:
         """Drop the spikes that are still to come, as is needed after the backend's `reset`."""

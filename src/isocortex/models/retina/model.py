@@ -59,7 +59,9 @@ class Retina:
             raise OptionError(f"shape must be a height and a width, not {shape!r}.")
         self.shape = whole("The height", shape[0], 1, LONGEST_SIDE), whole("The width", shape[1], 1, LONGEST_SIDE)
         self.circuit = circuits.standard() if circuit is None else circuit
-        if not (isinstance(self.circuit, Mapping) and {*(isinstance(s, Signal) for s in self.circuit.values())} == {True}):
+        if not (
+            isinstance(self.circuit, Mapping) and {*(isinstance(s, Signal) for s in self.circuit.values())} == {True}
+        ):
             raise OptionError("A circuit is a dictionary of signals by name.")
         self.dt, self._pixels = number("dt", dt, 1e-3, 1e3), math.prod(self.shape)
         program = self._program = Program(
@@ -68,7 +70,10 @@ class Retina:
         names = {signal: name for name, signal in self.circuit.items()}
         self.layers = tuple(names[layer] for layer in program.layers)
         self.size = len(self.layers) * self._pixels
-        require_memory(4 * (program.size + 4 * self._pixels + 2 * self.size), f"A retina of {self.shape[0]} by {self.shape[1]} pixels")
+        require_memory(
+            4 * (program.size + 4 * self._pixels + 2 * self.size),
+            f"A retina of {self.shape[0]} by {self.shape[1]} pixels",
+        )
         self._images, self._constants = aligned_zeros(program.size, np.float32), program.constants()
         self._lights = [(self._image(s), np.float32(s.settings)) for s in program.signals if isinstance(s, Light)]
         self._batch = max(BATCH // max(self._pixels, 1024), 1)
@@ -121,7 +126,7 @@ class Retina:
         )
 
     def run(self, duration: float, light: Any = None) -> Spikes:
-        """Go on for `duration` ms. `light` is a number, an image or one with red, green and blue; by default the last."""
+        """Go on for `duration` ms. `light` is a number, or a grey or RGB image; by default the last."""
         count = self._begin(duration, light)
         if count <= self._batch:
             return self._advance(count)
@@ -153,7 +158,11 @@ class Retina:
         if light is not None:
             light = self._checked(light)
             if not self._is_adapted:
-                self.adapt(np.broadcast_to(light.mean(axis=(0, 1), dtype=float), (*self.shape, 3)) if light.ndim == 3 else light.mean(dtype=float))
+                self.adapt(
+                    np.broadcast_to(light.mean(axis=(0, 1), dtype=float), (*self.shape, 3))
+                    if light.ndim == 3
+                    else light.mean(dtype=float)
+                )
             self._show(light)
         elif not self._is_adapted:
             raise OptionError("The retina has seen no light yet. Give it some.")
@@ -181,7 +190,10 @@ class Retina:
             self._step(1)
             if self._diverged[0] or not all(np.abs(self._image(s)).max() < 1e15 for s in self.circuit.values()):
                 return False
-            changes = [(np.abs(self._image(loop) - old).max(), np.abs(old).max()) for loop, old in zip(loops, before, strict=True)]
+            changes = [
+                (np.abs(self._image(loop) - old).max(), np.abs(old).max())
+                for loop, old in zip(loops, before, strict=True)
+            ]
             if all(change <= STEADY * max(size, 1e-3) for change, size in changes):
                 return True
         return False
@@ -193,8 +205,12 @@ class Retina:
             if isinstance(signal, Feedback):
                 self._image(signal)[:] = signal.guess
             elif isinstance(signal, Fixed):
-                if any(side not in (1, own) for side, own in zip(signal.values.shape[::-1], self.shape[::-1], strict=False)):
-                    raise OptionError(f"The circuit has a map of shape {signal.values.shape}, but the retina is {self.shape}.")
+                if any(
+                    side not in (1, own) for side, own in zip(signal.values.shape[::-1], self.shape[::-1], strict=False)
+                ):
+                    raise OptionError(
+                        f"The circuit has a map of shape {signal.values.shape}, but the retina is {self.shape}."
+                    )
                 self._image(signal)[:] = signal.values
         for layer in self._program.layers:
             # Each cell starts at a random point of an interval, so that they do not all fire together.
@@ -228,7 +244,9 @@ class Retina:
         calls = []
         for member in team_of(size):
             own: Any = [aligned_zeros(count, np.float32) for count in (program.strip_size, WIDTH * max(self.shape))]
-            calls.append(Call(steps.retina_steps, steps.Job(member, *self.shape, *shared, self._transposed, *own, *results)))
+            calls.append(
+                Call(steps.retina_steps, steps.Job(member, *self.shape, *shared, self._transposed, *own, *results))
+            )
         return calls
 
     def _divergence(self, what: str) -> DivergedError:

@@ -43,7 +43,9 @@ class Observer:
             "off": Stage("OFF ganglion cells", off, unit="Hz"),
         }
         rates = {"on_rate_hz": float(on.mean()), "off_rate_hz": float(off.mean())}
-        return Sight(stages, {"time_ms": retina.time, "ganglion_cells": retina.size, "spikes": int(counts.sum()), **rates})
+        return Sight(
+            stages, {"time_ms": retina.time, "ganglion_cells": retina.size, "spikes": int(counts.sum()), **rates}
+        )
 
 
 def light_stage(light: np.ndarray) -> Stage:

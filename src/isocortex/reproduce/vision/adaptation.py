@@ -105,7 +105,7 @@ def bloch(study: Study) -> Finding:
 
 
 def contrast_adaptation(study: Study) -> Finding:
-    """After Ozuysal and Baccus (2012): white noise falls from 50% to 10% contrast, and a linear filter is fitted to each."""
+    """After Ozuysal and Baccus (2012): linear filters, fitted as white noise falls from 50% to 10% contrast."""
     frames = EPOCH // FRAME
 
     def run(_: int, rng: np.random.Generator) -> Trial:
@@ -177,6 +177,8 @@ def afterimage(study: Study) -> Finding:
         panels["d"].set(xlabel="Seconds since the pattern went", ylabel="Response with the\npattern's sign, Hz")
 
     after = -course[times > 1]
-    note = f"It is {after[0]:.0f} Hz after 1 s, and halves in a further {np.sum(after > after[0] / 2) * bins / 1000:g} s."
+    note = (
+        f"It is {after[0]:.0f} Hz after 1 s, and halves in a further {np.sum(after > after[0] / 2) * bins / 1000:g} s."
+    )
     ours = resampled(np.mean, [trial["likeness"] for trial in done])
     return Finding("correlation with the pattern's negative, 1 s after it goes", None, 0.7, ours, draw, note)

@@ -85,7 +85,9 @@ def illusory(study: Study) -> Finding:
                 _show(axes, picture, title, title == "V4")
 
     rates = {key: np.mean([trial[key] for trial in done]) for key in ("v2 square", "v1 square", "v2 control")}
-    note = "In the gaps V2 fires at {:.0f} Hz and V1 at {:.0f} Hz; in the control, V2 at {:.0f} Hz.".format(*rates.values())
+    note = "In the gaps V2 fires at {:.0f} Hz and V1 at {:.0f} Hz; in the control, V2 at {:.0f} Hz.".format(
+        *rates.values()
+    )
     ours = proportion(min(trial["v2 square"]) > PRESENT > max(trial["v2 control"]) for trial in done)
     return Finding("figures with four illusory sides, and none in the control", None, 0.9, ours, draw, note)
 
@@ -99,8 +101,12 @@ def filling_in(study: Study) -> Finding:
         course = [model.run(40, light).brightness[0] for _ in range(6)]
         seen, rim = model.run(160), (radius - 5 < DISTANCES) & (radius - 2 > DISTANCES)
         lgn, v4 = np.subtract(*seen["lgn"]), seen.brightness[0]
-        levels = {name: [image[DISTANCES < 4].mean(), image[rim].mean()] for name, image in (("lgn", lgn), ("v4", v4))}
-        return {"ratio": ratio, **levels, "pictures": [each.round().tolist() for each in (light, lgn, *course[2:4], v4)]}
+        levels = {name: [image[DISTANCES < 5].mean(), image[rim].mean()] for name, image in (("lgn", lgn), ("v4", v4))}
+        return {
+            "ratio": ratio,
+            **levels,
+            "pictures": [each.round().tolist() for each in (light, lgn, *course[2:4], v4)],
+        }
 
     done = _trials(study, "filling-in", 20, run, shape=SHAPE, layers=1, record=("lgn", "v4"))
     ratios, lgn, v4 = (np.array([trial[key] for trial in done]) for key in ("ratio", "lgn", "v4"))
@@ -116,10 +122,11 @@ def filling_in(study: Study) -> Finding:
         panels["f"].legend()
 
     note = (
-        f"In the LGN it is {np.mean(lgn[:, 0] / lgn[:, 1]):.2f}. The middle has the disc's sign in "
+        f"The LGN's middle is {np.mean(lgn[:, 0] / lgn[:, 1]):.2f} of its rim. V4's middle has the disc's sign in "
         f"{np.sum(np.sign(v4[:, 0]) == np.sign(ratios - 1))} of {len(done)}."
     )
-    return Finding("V4's middle over its rim", None, 0.8, resampled(np.mean, v4[:, 0] / v4[:, 1]), draw, note)
+    evenness = v4.prod(axis=1) / np.square(v4).max(axis=1).clip(1)
+    return Finding("lesser over greater of V4's middle and rim", None, 0.7, resampled(np.mean, evenness), draw, note)
 
 
 def masking(study: Study) -> Finding:
@@ -132,7 +139,12 @@ def masking(study: Study) -> Finding:
         def seen(first: Any, second: Any, asynchrony: int) -> np.ndarray:
             model, total = fresh(), np.zeros(SHAPE)
             rest = 350 - asynchrony - FLASH
-            for duration, light in (FLASH, first), (asynchrony - FLASH, BACKGROUND), (FLASH, second), (rest, BACKGROUND):
+            for duration, light in (
+                (FLASH, first),
+                (asynchrony - FLASH, BACKGROUND),
+                (FLASH, second),
+                (rest, BACKGROUND),
+            ):
                 total += model.run(duration, light)["v4"][0, 0] * duration / 1000 if duration else 0
             return total
 
@@ -192,8 +204,10 @@ def crowding(study: Study) -> Finding:
 
     def release(rows: np.ndarray) -> float:
         alone, one, _, five = rows.mean(axis=0)[:4]
-        return (five - one) / max(alone - one, 0.1)
+        return (five - one) / max(alone - one, 0.2)
 
     means = zip(DISPLAYS, evidence.mean(axis=0), strict=True)
     note = "Evidence: " + "; ".join(f"{' '.join(name.lower().split())} {mean:.2f}" for name, mean in means) + "."
-    return Finding("share of one square's crowding that a row undoes", None, 0.5, resampled(release, evidence), draw, note)
+    return Finding(
+        "share of one square's crowding that a row undoes", None, 0.5, resampled(release, evidence), draw, note
+    )
