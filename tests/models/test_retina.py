@@ -125,8 +125,8 @@ def test_spikes_have_their_rate_and_regularity(noise):
 
 def test_threads_and_turns_change_no_spike_but_a_seed_does():
     def spikes(threads, turn, seed=0):
-        retina = r.Retina((131, 190), seed=seed, threads=threads)
-        return np.hstack([retina.run(turn, 100 * picture(131, 190)) for _ in range(24 // turn)])
+        retina = r.Retina((181, 190), seed=seed, threads=threads)
+        return np.hstack([retina.run(turn, 100 * picture(181, 190)) for _ in range(24 // turn)])
 
     wanted = spikes(1, 1)
     assert wanted.shape[1] > 10_000 and np.array_equal(spikes(3, 12), wanted)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-import isocortex.pynn as sim
+from isocortex import pynn
 from isocortex.checks import number
 from isocortex.errors import OptionError, StateError
 from isocortex.memory import require_memory
@@ -15,6 +15,8 @@ from isocortex.models.grouping.sheets import Sheet
 from isocortex.models.retina import Retina, Spikes, standard
 from isocortex.models.retina.model import joined
 from isocortex.progress import Bar
+
+sim: Any = pynn
 
 # Ms for which the retina runs ahead of the network.
 STRETCH = 100

@@ -74,7 +74,8 @@ class Observer:
     def _run(self, steps: int, light: np.ndarray) -> Activity:
         activity = self.model.run(steps, light)
         if self._waiting and self.model.time >= SELECTION_TIME:
-            self._select(*np.nonzero(activity.boundaries[0] * steps > PRESENT * min(steps, SELECTION_TIME / 2)))
+            # A count of spikes, not a rate, since boundaries may have formed only late in the run.
+            self._select(*np.nonzero(np.rint(activity.boundaries[0] * steps / 1000) >= max(min(steps // 15, 3), 1)))
         return activity
 
     def _select(self, rows: np.ndarray, columns: np.ndarray) -> None:

@@ -23,9 +23,9 @@ LONGEST_SIDE = 8192
 BRIGHTEST = 1e12
 # Pixel-steps in one call of the kernel, and the fewest that are worth waking more threads for.
 BATCH, LEAST_SHARED = 1 << 20, 1 << 17
-PIXELS_PER_THREAD = 8192
+PIXELS_PER_THREAD = 16384
 # The search for a steady state: shares by which feedback moves in a round, and the change at which it ends.
-DAMPINGS, STEADY = (0.5, 0.1, 0.02, 0.004), 1e-5
+DAMPINGS, STEADY, MOST_ROUNDS = (0.5, 0.1, 0.02, 0.004), 1e-5, 30
 
 
 class Spikes(NamedTuple):
@@ -75,7 +75,9 @@ class Retina:
             f"A retina of {self.shape[0]} by {self.shape[1]} pixels",
         )
         self._images, self._constants = aligned_zeros(program.size, np.float32), program.constants()
-        self._lights = [(self._image(s), np.float32(s.settings)) for s in program.signals if isinstance(s, Light)]
+        self._lights = [
+            (self._image(s), np.array(s.settings, np.float32)) for s in program.signals if isinstance(s, Light)
+        ]
         self._batch = max(BATCH // max(self._pixels, 1024), 1)
         self._fired = np.zeros((self._batch, len(self.layers), -(-self._pixels // WIDTH)), np.int16)
         self._cells, self._totals = np.empty(self._batch * self.size, np.int64), np.zeros(self._batch, np.int64)
@@ -182,12 +184,11 @@ class Retina:
         run_together(self._together if count * self._pixels >= LEAST_SHARED else self._alone, count, self._steps)
 
     def _settles(self, loops: list[Feedback], damping: float) -> bool:
-        rounds = min(round(2 / damping), self._batch) if loops else 2
-        for _ in range(round(60 / damping / rounds)):
+        for _ in range(MOST_ROUNDS):
             before = [self._image(loop).copy() for loop in loops]
-            self._step(rounds)
-            # An odd step, lest a swing between two states look like rest.
-            self._step(1)
+            # An odd number, lest a swing between two states look like rest.
+            for _ in range(round(2 / damping) | 1):
+                self._step(1)
             if self._diverged[0] or not all(np.abs(self._image(s)).max() < 1e15 for s in self.circuit.values()):
                 return False
             changes = [
@@ -238,15 +239,15 @@ class Retina:
         return self._images[place : place + self._pixels].reshape(self.shape)
 
     def _team(self, size: int) -> list[Call]:
-        program = self._program
-        shared: Any = len(program.starts) - 1, program.starts, program.table, self._constants, self._images
-        results: Any = len(self.layers), self._fired, self._cells, self._totals, self._random, self._diverged
-        calls = []
+        program, calls = self._program, []
         for member in team_of(size):
-            own: Any = [aligned_zeros(count, np.float32) for count in (program.strip_size, WIDTH * max(self.shape))]
-            calls.append(
-                Call(steps.retina_steps, steps.Job(member, *self.shape, *shared, self._transposed, *own, *results))
+            strips, panel = (aligned_zeros(n, np.float32) for n in (program.strip_size, WIDTH * max(self.shape)))
+            fields: Any = (
+                *(member, *self.shape, len(program.starts) - 1, program.starts, program.table, self._constants),
+                *(self._images, self._transposed, strips, panel),
+                *(len(self.layers), self._fired, self._cells, self._totals, self._random, self._diverged),
             )
+            calls.append(Call(steps.retina_steps, steps.Job(*fields)))
         return calls
 
     def _divergence(self, what: str) -> DivergedError:

@@ -42,7 +42,8 @@ class Program:
             self.places |= {block: -index * steps.STRIP for index, block in enumerate(strips, 1)}
         self.table = np.zeros((len(self.blocks), steps.COLUMNS), np.int64)
         for row, block in zip(self.table, self.blocks, strict=True):
-            row[: steps.LAYER] = block.kind, *(self.places[each] for each in (block, block.inputs[0], block.inputs[-1]))
+            places = (self.places[each] for each in (block, block.inputs[0], block.inputs[-1]))
+            row[: steps.LAYER] = np.array([block.kind, *places])
             if block.kind == steps.SPIKES:
                 row[steps.LAYER] = self.layers.index(block)
             elif block.kind == steps.LOWPASS and self._constants(block, dt, 1.0)[0] < SLOW_SHARE:
