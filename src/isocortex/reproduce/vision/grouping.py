@@ -89,7 +89,7 @@ def illusory(study: Study) -> Finding:
         *rates.values()
     )
     ours = proportion(min(trial["v2 square"]) > PRESENT > max(trial["v2 control"]) for trial in done)
-    return Finding("figures with four illusory sides, and none in the control", None, 0.9, ours, draw, note)
+    return Finding("figures with four illusory sides that the control lacks", None, 0.9, ours, draw, note)
 
 
 def filling_in(study: Study) -> Finding:
