@@ -1,8 +1,8 @@
 """The visual pathway: retina, grouping, V1 and the belief hierarchy."""
 
-from isocortex.reproduce.vision import v1_gratings, v1_scenes
+from isocortex.reproduce.vision import adaptation, grouping, v1_gratings, v1_scenes
 
-EXPERIMENTS: dict = {
+EXPERIMENTS = {
     "gratings": v1_gratings.gratings,
     "invariance": v1_gratings.invariance,
     "oblique": v1_gratings.oblique,
@@ -10,4 +10,12 @@ EXPERIMENTS: dict = {
     "silhouette": v1_scenes.silhouette,
     "disparity": v1_scenes.disparity,
     "boundaries": v1_scenes.boundaries,
+    "weber": adaptation.weber,
+    "bloch": adaptation.bloch,
+    "contrast-adaptation": adaptation.contrast_adaptation,
+    "afterimage": adaptation.afterimage,
+    "illusory": grouping.illusory,
+    "filling-in": grouping.filling_in,
+    "masking": grouping.masking,
+    "crowding": grouping.crowding,
 }
