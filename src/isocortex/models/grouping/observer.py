@@ -14,6 +14,8 @@ from isocortex.progress import Bar
 from isocortex.report.stages import Sight, Stage
 
 USUAL_SIZE, LARGEST_SIZE = 96, 256
+# Contours bridge the same share of the picture at any size as at the published one.
+POOLING_SHARE, POOLING_RANGE = 7 / 50, (7, 31)
 # Ms: when selection may start, and the end of a look over which rates are taken.
 SELECTION_TIME, WINDOW = 100, 200
 # Hz, above which a boundary counts as present.
@@ -46,7 +48,9 @@ class Observer:
             (width * number("A selection's x", x, 0, 1), height * number("A selection's y", y, 0, 1)) for x, y in points
         ]
         record = "lgn", "v1", "v2", "v4"
-        self.model = Grouping(self.shape, orientations, 1 + len(points), record=record, seed=seed, threads=threads)
+        pooling = int(np.clip(POOLING_SHARE * max(self.shape), *POOLING_RANGE)) | 1
+        layers = 1 + len(points)
+        self.model = Grouping(self.shape, orientations, layers, pooling, record, seed=seed, threads=threads)
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
         """Rates are those of the last 200 ms of the look."""
