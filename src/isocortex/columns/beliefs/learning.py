@@ -16,12 +16,14 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from isocortex.columns.beliefs.shapes import Pair, tiles
+from isocortex.columns.beliefs.tree import MOST_STATES
 from isocortex.columns.threads import in_order
 from isocortex.progress import Bar
 
 # The levels below the root learn from short clips, with about this many pixels in all.
 CLIP, SAMPLED_PIXELS = 6, 20_000_000
 POINTS_PER_STATE, ROUNDS, REPORT_SIZE = 30, 8, 16
+FRAMES_PER_VIEW, MOST_VIEWS = 13, 500
 # What a frame counts for in a table, by its distance in time.
 NEARNESS = {-1: 0.3, 0: 1.0, 1: 0.3}
 PRODUCTS_AT_ONCE = 1 << 18
@@ -36,11 +38,14 @@ class Level(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """`tables` has a list for each level above the first, with a table for each place of a child."""
+    """`tables` has a list for each level above the first, with a table for each place of a child.
+
+    `views` is the number of the root's states for each label.
+    """
 
     patterns: np.ndarray
     tables: list[list[sparse.csr_array]]
-    view_labels: np.ndarray
+    views: np.ndarray
 
 
 def learn(
@@ -48,7 +53,7 @@ def learn(
     labels: np.ndarray,
     fans: Sequence[Pair],
     states: Sequence[int],
-    views: int,
+    views: int | None,
     seed: int,
     threads: int,
 ) -> Counts:
@@ -67,19 +72,21 @@ def learn(
             below = _nearest(distinct, reports, centres)[inverse]
             if levels:
                 tables.append(_tables(below, len(centres), groups, len(levels[-1].centres), times))
-            levels.append(Level(fan, centres, _reports(_tables(below, len(centres), below[..., None], len(centres), times)[0], centres)))
+            (transitions,) = _tables(below, len(centres), below[..., None], len(centres), times)
+            levels.append(Level(fan, centres, _reports(transitions, centres)))
             bar.reach(len(levels))
 
         def top(label: int) -> list[sparse.csr_array]:
             movies = [movie(each) for each in np.flatnonzero(labels == label)]
-            return _views(movies, levels, views, np.random.default_rng([seed, label]))
+            usual = min(-(-sum(map(len, movies)) // FRAMES_PER_VIEW), MOST_VIEWS, MOST_STATES // classes)
+            return _views(movies, levels, views or usual, np.random.default_rng([seed, label]))
 
         tops = []
         for each in in_order(top, range(classes), threads):
             tops.append(each)
             bar.reach(len(levels) + len(tops))
     tables.append([sparse.vstack(parts, format="csr") for parts in zip(*tops, strict=True)])
-    return Counts(levels[0].centres, tables, np.repeat(np.arange(classes), [each[0].shape[0] for each in tops]))
+    return Counts(levels[0].centres, tables, np.array([each[0].shape[0] for each in tops]))
 
 
 def _clips(movie: Callable[[int], np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:

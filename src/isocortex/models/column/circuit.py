@@ -22,8 +22,9 @@ class Circuit:
     """Each synapse has two cells' indices, a weight in mV, which is negative if it inhibits, and a delay in ms.
 
     `cells` has a row of a, b, c and d for each cell. By default those that inhibit are fast spiking, and the rest
-    regular. `plastic` marks the synapses that learn, by default all that excite, and `current` is each cell's constant
-    input. With `half_steps`, cells are stepped as in Izhikevich's own program, and otherwise as PyNN's are.
+    regular. `plastic` marks the synapses that learn, by default all that excite; they grow up to `strongest`.
+    `current` is each cell's constant input. With `half_steps`, cells are stepped as in Izhikevich's own program, and
+    otherwise as PyNN's are.
     """
 
     pre: Any
@@ -35,9 +36,11 @@ class Circuit:
     current: Any = 0.0
     timestep: float = 0.5
     half_steps: bool = False
+    strongest: float = 10.0
 
     def __post_init__(self) -> None:
         self.timestep = number("timestep", self.timestep, 0.01, 1)
+        self.strongest = number("strongest", self.strongest, 0, above=True)
         count = np.size(self.pre)
         self.pre, self.post = (_indices(name, getattr(self, name), count) for name in ("pre", "post"))
         self.weight, self.delay = (_finite(name, getattr(self, name), (count,)) for name in ("weight", "delay"))
@@ -71,7 +74,7 @@ class Circuit:
         return dataclasses.replace(self, weight=weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        header = {"options": {"timestep": self.timestep, "half_steps": bool(self.half_steps)}}
+        header = {"options": {"timestep": self.timestep, "half_steps": bool(self.half_steps), "strongest": self.strongest}}
         arrays = {name: getattr(self, name) for name in (*SYNAPSE_FIELDS, "cells", "current")}
         write_archive(path, KIND, VERSION, header, arrays)
 

@@ -16,10 +16,11 @@ POTENTIATION, DEPRESSION, WINDOW = 0.01, 0.012, 20.0
 class Network:
     """Sets up the backend `sim`, with any further `options`, and builds the circuit from standard types.
 
-    Plastic weights follow additive STDP up to `strongest`. `dendritic_share` is the part of a delay that lies after
-    the synapse; NEST allows only 1. `background` is the rate in Hz at which each cell gets a random kick of `kick` mV.
+    Plastic weights follow additive STDP. `dendritic_share` is the part of a delay that lies after the synapse; NEST
+    allows only 1. `background` is the rate in Hz at which each cell gets a random kick of `kick` mV.
     """
 
+    _half_steps = False
     # Parameters of the rule that are set to each synapse's delay.
     _rule_delays: tuple[str, ...] = ()
 
@@ -28,14 +29,17 @@ class Network:
         sim: Any,
         circuit: "Circuit",
         learning: bool = True,
-        strongest: float = 10.0,
         dendritic_share: float = 0.0,
         background: float = 0.0,
         kick: float = 20.0,
         **options: Any,
     ) -> None:
+        if circuit.half_steps != self._half_steps:
+            raise ValueError("A circuit with half steps runs as a Spnet, and any other as a Network.")
+        if learning and circuit.weight[circuit.plastic].max(initial=0) > circuit.strongest:
+            raise ValueError(f"A plastic weight is above the circuit's `strongest`, {circuit.strongest:g}.")
         sim.setup(timestep=circuit.timestep, min_delay=circuit.timestep, **options)
-        self.sim, self.circuit, self.strongest, self.dendritic_share = sim, circuit, strongest, dendritic_share
+        self.sim, self.circuit, self.dendritic_share = sim, circuit, dendritic_share
         initial = {"v": REST, "u": circuit.cells[:, 1] * REST}
         self.cells = sim.Population(len(circuit.cells), self._cell_type(), initial_values=initial, label="cells")
         self._learns = circuit.plastic & learning
@@ -64,7 +68,7 @@ class Network:
 
     def _rule(self) -> Any:
         timing = self.sim.SpikePairRule(tau_plus=WINDOW, tau_minus=WINDOW, A_plus=POTENTIATION, A_minus=DEPRESSION)
-        bounds = self.sim.AdditiveWeightDependence(w_min=0.0, w_max=self.strongest)
+        bounds = self.sim.AdditiveWeightDependence(w_min=0.0, w_max=self.circuit.strongest)
         return self.sim.STDPMechanism(timing, bounds, dendritic_delay_fraction=self.dendritic_share)
 
     def _connect(self, chosen: np.ndarray, synapse: Any, receptor: str, delay_names: tuple[str, ...] = ()) -> Any:

@@ -36,11 +36,11 @@ def random_circuit(size: int = 1000, seed: int = 0) -> Circuit:
 class Spnet(Network):
     """Changes of weight gather, and are applied once a second. It needs the `cell_type` and `synapse_type` of `sim`."""
 
-    _rule_delays = ("lag",)
+    _half_steps, _rule_delays = True, ("lag",)
 
     def __init__(self, sim: Any, circuit: Circuit, background: float = 1.0, **options: Any) -> None:
-        if circuit.timestep != 1 or not circuit.half_steps or circuit.delay.max(initial=0) > MOST_IN_FLIGHT:
-            raise OptionError(f"Spnet needs half steps, a timestep of 1 ms and delays of at most {MOST_IN_FLIGHT} ms.")
+        if circuit.timestep != 1 or circuit.delay.max(initial=0) > MOST_IN_FLIGHT:
+            raise OptionError(f"Spnet needs a timestep of 1 ms and delays of at most {MOST_IN_FLIGHT} ms.")
         super().__init__(sim, circuit, background=background, **options)
 
     def _cell_type(self) -> Any:
@@ -48,7 +48,7 @@ class Spnet(Network):
         return _own_types(self.sim)[0](a=a, b=b, c=c, d=d, bias=self.circuit.current)
 
     def _rule(self) -> Any:
-        return _own_types(self.sim)[1](strongest=self.strongest)
+        return _own_types(self.sim)[1](strongest=self.circuit.strongest)
 
 
 _half_steps = numba.njit(inline="always")(half_steps)

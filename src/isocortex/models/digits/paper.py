@@ -14,7 +14,7 @@ THUMBNAIL = 40
 
 def ink_of(pixels: np.ndarray) -> np.ndarray:
     """How much ink covers each of `Picture.pixels`, from 0 to 1. It is all zeros if nothing is written."""
-    plane = _grey(_opaque(pixels))
+    plane = _grey(opaque(pixels))
     plane = _sheet_alone(ndimage.gaussian_filter(plane, min(1, max(plane.shape) / 200)))
     is_dark = _is_ink_dark(plane)
     page = plane if is_dark else -plane
@@ -30,7 +30,7 @@ def ink_of(pixels: np.ndarray) -> np.ndarray:
     return ink / ink.max()
 
 
-def _opaque(pixels: np.ndarray) -> np.ndarray:
+def opaque(pixels: np.ndarray) -> np.ndarray:
     """Fill in what is transparent: to contrast with strokes drawn on nothing, or to match a cut-out page."""
     colour, opacity = pixels[..., :3], pixels[..., 3:]
     if opacity.min() > 0.99 * opacity.max() or opacity.max() == 0:
