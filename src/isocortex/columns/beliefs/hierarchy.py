@@ -83,7 +83,7 @@ class Hierarchy:
         return self.learn(movies, labels, seed)
 
     def learn(self, movies: Sequence[Any], labels: Any, seed: int = 0) -> Self:
-        """Learn afresh from movies (frames, height, width), each of one thing that moves. Labels are text or numbers."""
+        """Learn afresh from movies (frames, height, width), each of one thing that moves. Labels: text or numbers."""
         from isocortex.columns.beliefs.learning import learn  # brings scikit-learn
 
         labels = np.asarray(np.asarray(labels).tolist())
@@ -103,7 +103,9 @@ class Hierarchy:
 
         counts = learn(movie, classes, self.fans, self.states, self.views, whole("seed", seed, 0), self._threads)
         shares = [LEAST_SHARES[level is counts.tables[-1]] for level in counts.tables]
-        tables = [[from_counts(each, share) for each in level] for level, share in zip(counts.tables, shares, strict=True)]
+        tables = [
+            [from_counts(each, share) for each in level] for level, share in zip(counts.tables, shares, strict=True)
+        ]
         examples = np.array([frames[len(frames) // 2].copy() for frames in map(movie, firsts)])
         return self._adopt(names, examples, counts.patterns, counts.views, tables)
 
@@ -168,7 +170,10 @@ class Hierarchy:
         threads, (header, arrays) = thread_count(threads), read_archive(path, KIND, VERSION)
         try:
             tables = [
-                [unpacked((rows, columns), count, arrays[f"tables/{level}/{place}"]) for place, (rows, columns, count) in enumerate(sizes)]
+                [
+                    unpacked((rows, columns), count, arrays[f"tables/{level}/{place}"])
+                    for place, (rows, columns, count) in enumerate(sizes)
+                ]
                 for level, sizes in enumerate(header["tables"])
             ]
             hierarchy = cls(**header["options"], threads=threads)
@@ -177,11 +182,16 @@ class Hierarchy:
             raise FileError(f"{path} is damaged: {error}") from error
 
     def _adopt(
-        self, labels: np.ndarray, examples: np.ndarray, patterns: np.ndarray, views: np.ndarray, tables: list[list[Table]]
+        self,
+        labels: np.ndarray,
+        examples: np.ndarray,
+        patterns: np.ndarray,
+        views: np.ndarray,
+        tables: list[list[Table]],
     ) -> Self:
         """`views` is the number of the root's states for each label."""
         count = self.nodes[-1].item() + 1
-        parents, floors, own = np.full(count, -1), np.zeros(count), [np.ones(views.sum())] * count
+        parents, floors, own = np.full(count, -1), np.zeros(count), list[Any]([np.ones(views.sum())] * count)
         for level, (fan, places) in enumerate(zip(self._joins, tables, strict=True)):
             children = tiles(self.nodes[level][None], fan)[0]
             parents[children] = self.nodes[level + 1][..., None]
@@ -189,8 +199,11 @@ class Hierarchy:
             for index, child in np.ndenumerate(children):
                 own[child] = places[index[-1]]
         self._tree, self._tables = Tree(parents, own, floors, self._threads), tables
-        self.labels, self.examples = labels, self._images(examples, stacked=True)
-        self._views, self._patterns = views.reshape(len(labels)), patterns.reshape(self._tree.sizes[0], np.prod(self.fans[0]))
+        self.labels, self.examples = labels, self._images(examples, stacked=True).reshape(len(labels), *self.shape)
+        self._views, self._patterns = (
+            views.reshape(len(labels)),
+            patterns.reshape(self._tree.sizes[0], np.prod(self.fans[0])),
+        )
         # The squared difference over the pixels that are seen, as one product.
         self._matching = PRECISION * np.vstack([2 * patterns.T, -np.square(patterns.T), -np.ones(len(patterns), "f")])
         self._looks = {(0, state): look for state, look in enumerate(patterns.reshape(-1, *self.fans[0]).clip(0, 1))}

@@ -1,7 +1,7 @@
 """Learning from movies, one level after another and by the same steps at each.
 
-A node's states are clusters of what its children report. A child reports a state as the mean of what it sees just before
-and after, so things that follow each other come to look alike. A table counts the states of a child around the times
+A node's states are clusters of what its children report. A child reports a state as the mean of what it sees just
+before and after, so things that follow each other come to look alike. A table counts a child's states around the times
 when its parent is in each of its own. Motion shows all nodes of a level the same things, so they share what they learn.
 """
 
@@ -77,7 +77,7 @@ def learn(
             bar.reach(len(levels))
 
         def top(label: int) -> list[sparse.csr_array]:
-            movies = [movie(each) for each in np.flatnonzero(labels == label)]
+            movies = [movie(each) for each in np.flatnonzero(labels == label).tolist()]
             usual = min(-(-sum(map(len, movies)) // FRAMES_PER_VIEW), MOST_VIEWS, MOST_STATES // classes)
             return _views(movies, levels, views or usual, np.random.default_rng([seed, label]))
 
@@ -98,7 +98,9 @@ def _clips(movie: Callable[[int], np.ndarray], count: int, rng: np.random.Genera
     return np.concatenate(clips)
 
 
-def _views(movies: list[np.ndarray], levels: list[Level], count: int, rng: np.random.Generator) -> list[sparse.csr_array]:
+def _views(
+    movies: list[np.ndarray], levels: list[Level], count: int, rng: np.random.Generator
+) -> list[sparse.csr_array]:
     """The root's states for one label, as their rows of its children's tables."""
     below, reports = np.concatenate(movies), None
     for level in levels:
@@ -132,7 +134,9 @@ def _inputs(groups: np.ndarray, reports: np.ndarray | None) -> np.ndarray:
     return groups / np.float32(255) if reports is None else reports.take(groups, axis=0).reshape(len(groups), -1)
 
 
-def _clusters(groups: np.ndarray, reports: np.ndarray | None, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _clusters(
+    groups: np.ndarray, reports: np.ndarray | None, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     if len(groups) <= count:
         return _inputs(groups, reports)
     if len(groups) > (most := max(POINTS_PER_STATE * count, 10_000)):
@@ -150,7 +154,9 @@ def _nearest(groups: np.ndarray, reports: np.ndarray | None, centres: np.ndarray
     return np.concatenate(nearest).astype(np.uint16)
 
 
-def _tables(own: np.ndarray, rows: int, groups: np.ndarray, columns: int, times: dict[int, np.ndarray]) -> list[sparse.csr_array]:
+def _tables(
+    own: np.ndarray, rows: int, groups: np.ndarray, columns: int, times: dict[int, np.ndarray]
+) -> list[sparse.csr_array]:
     above = np.concatenate([own[frames].ravel() for frames in times.values()])
     weights = np.repeat([NEARNESS[lag] for lag in times], [len(frames) * own[0].size for frames in times.values()])
     below = np.concatenate([groups[frames + lag].reshape(-1, groups.shape[-1]) for lag, frames in times.items()])

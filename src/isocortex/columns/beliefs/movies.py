@@ -26,7 +26,7 @@ class Sweeps(Sequence):
         for turn, zoom in enumerate(self.zooms):
             rows, columns = (_zoom(side, self.shift, zoom) for side in image.shape)
             views = np.lib.stride_tricks.sliding_window_view(rows @ (image - paper) @ columns.T + paper, image.shape)
-            down, across = np.indices(views.shape[:2])
+            down, across = np.meshgrid(*map(np.arange, views.shape[:2]), indexing="ij")
             across[1::2] = across[1::2, ::-1].copy()
             # One zoom goes along the rows, and the next comes back along the columns.
             path = (across.ravel()[::-1], down.ravel()[::-1]) if turn % 2 else (down.ravel(), across.ravel())
@@ -44,6 +44,8 @@ def paper_of(image: np.ndarray) -> np.float32:
 def _zoom(side: int, margin: int, zoom: float) -> np.ndarray:
     """The matrix that scales a line of pixels about its middle, by Keys's cubic, and adds margins."""
     middle = (side - 1) / 2
-    gaps = np.abs(np.arange(-margin, side + margin)[:, None] - (middle + zoom * (np.arange(side) - middle))) / max(zoom, 1)
+    gaps = np.abs(np.arange(-margin, side + margin)[:, None] - (middle + zoom * (np.arange(side) - middle))) / max(
+        zoom, 1
+    )
     near, far = (1.5 * gaps - 2.5) * gaps**2 + 1, ((2.5 - 0.5 * gaps) * gaps - 4) * gaps + 2
     return (min(zoom, 1) * np.where(gaps < 1, near, np.where(gaps < 2, far, 0))).astype(np.float32)

@@ -11,7 +11,11 @@ def tiles(grids: np.ndarray, fan: Pair) -> np.ndarray:
     """From (count, height, width) to (count, rows of tiles, columns of tiles, places in a tile)."""
     count, height, width = grids.shape
     rows, columns = height // fan[0], width // fan[1]
-    return grids.reshape(count, rows, fan[0], columns, fan[1]).swapaxes(2, 3).reshape(count, rows, columns, fan[0] * fan[1])
+    return (
+        grids.reshape(count, rows, fan[0], columns, fan[1])
+        .swapaxes(2, 3)
+        .reshape(count, rows, columns, fan[0] * fan[1])
+    )
 
 
 def joined(tiled: np.ndarray, fan: Pair) -> np.ndarray:

@@ -68,7 +68,8 @@ class Tree:
             if table.shape[0] != (rows := 1 if parent < 0 else self.sizes[parent]):
                 raise OptionError(f"The table of node {node} has {table.shape[0]:,} rows, and needs {rows:,}.")
         self.leaves = np.setdiff1d(np.arange(count), self.parents)
-        self.entries = sum(len(table.logs) for table in self._tables)
+        self._lengths = np.array([len(table.logs) for table in self._tables])
+        self.entries = int(self._lengths.sum())
         with np.errstate(divide="ignore"):
             self._layout = lay_out(self.parents, self._tables, np.log(self.floors))
         # Work areas, kept between calls. Each is taken from here while it is in use.
@@ -101,7 +102,9 @@ class Tree:
             work(0, len(rows), self._branches(threads))
         score = values[:, -WIDTH]
         if not np.isfinite(score).all():
-            raise OptionError(f"No states explain the evidence of case {np.isfinite(score).argmin()}. Give the tree floors.")
+            raise OptionError(
+                f"No states explain the evidence of case {np.isfinite(score).argmin()}. Give the tree floors."
+            )
         found = states[:, :-1].reshape(*shape, len(nodes) - 1)
         return Beliefs(found, score.reshape(shape), values.reshape(*shape, values.shape[1]), nodes[:-1])
 
@@ -113,7 +116,9 @@ class Tree:
 
         def work(first: int, end: int) -> None:
             area, given = self._area(WIDTH), (observed, rows, products, np.zeros(1, np.int32))
-            Call(kernel.rise, self._job(ALONE, self._order[:-1], area, *given))(first * WIDTH, min(end * WIDTH, len(rows)))
+            Call(kernel.rise, self._job(ALONE, self._order[:-1], area, *given))(
+                first * WIDTH, min(end * WIDTH, len(rows))
+            )
             self._spare[WIDTH].append(area)
 
         in_parts(work, -(-len(rows) // WIDTH), self._threads, 1 + ENTRIES_PER_THREAD // (self.entries + 1))
@@ -151,12 +156,16 @@ class Tree:
             parts = [np.asarray(each, np.float32) for each in evidence.values()]
             for node, part in zip(nodes, parts, strict=True):
                 if part.shape[-1:] != (self.sizes[node],):
-                    raise OptionError(f"Node {node} has {self.sizes[node]:,} states, but evidence of shape {part.shape}.")
+                    raise OptionError(
+                        f"Node {node} has {self.sizes[node]:,} states, but evidence of shape {part.shape}."
+                    )
             try:
                 shape = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
             except ValueError:
                 raise OptionError("The nodes have evidence for different numbers of cases.") from None
-            rows = np.concatenate([np.broadcast_to(part, (*shape, part.shape[-1])) for part in [*parts, np.zeros(0, "f")]], -1)
+            rows = np.concatenate(
+                [np.broadcast_to(part, (*shape, part.shape[-1])) for part in [*parts, np.zeros(0, "f")]], -1
+            )
         else:
             nodes, rows = self.leaves, np.asarray(evidence, np.float32)
             if rows.ndim < 2 or rows.shape[-2] != len(nodes) or (self.sizes[nodes] != rows.shape[-1]).any():
@@ -187,8 +196,11 @@ class Tree:
     def _branches(self, threads: int) -> list[np.ndarray]:
         """All nodes but the root, cut between its branches into parts of about equal work."""
         order = self._order[:-1]
-        work, ends = np.cumsum([len(self._tables[node].logs) for node in order]), np.flatnonzero(self.parents[order] == self.root)
-        cuts = {ends[np.abs(work[ends] - work[-1] * part / threads).argmin()] + 1 for part in range(1, threads if len(ends) else 0)}
+        work, ends = np.cumsum(self._lengths[order]), np.flatnonzero(self.parents[order] == self.root)
+        cuts = {
+            ends[np.abs(work[ends] - work[-1] * part / threads).argmin()] + 1
+            for part in range(1, threads if len(ends) else 0)
+        }
         return np.split(order, sorted(cuts - {len(order)}))
 
 

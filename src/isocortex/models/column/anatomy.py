@@ -31,6 +31,8 @@ PLUMES = {"pyramidal": (4, 0.05), "stellate": (1.5, 0.05), "basket": (2, 0.25)}
 THALAMIC_CELL = 0.016, 0.2, -65, 8
 # These currents make it fire at about 5 Hz. Each driver reaches a few stellate cells of a minicolumn.
 THALAMIC_CURRENTS, THALAMIC_LAYERS, DRIVEN, THALAMIC_WEIGHT = (3.8, 3.85), ("IVCa", "IVCb"), 7, 30.0
+# Sources, targets and delays.
+type Synapses = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Rule(NamedTuple):
@@ -101,7 +103,7 @@ def _some(count: int, cells: np.ndarray, each: int, rng: np.random.Generator) ->
     return MINICOLUMN * np.arange(count)[:, None] + rng.permuted(np.tile(cells, (count, 1)), axis=1)[:, :each]
 
 
-def _within(count: int, rng: np.random.Generator) -> list[tuple[np.ndarray, ...]]:
+def _within(count: int, rng: np.random.Generator) -> list[Synapses]:
     parts = []
     for rule in RULES:
         for layer, chance in rule.chances.items():
@@ -116,11 +118,11 @@ def _within(count: int, rng: np.random.Generator) -> list[tuple[np.ndarray, ...]
     return parts
 
 
-def _lateral(side: int, rng: np.random.Generator) -> list[tuple[np.ndarray, ...]]:
+def _lateral(side: int, rng: np.random.Generator) -> list[Synapses]:
     """The chance falls as one over the distance. The delay is that distance in minicolumns, as ms."""
     parts, places = [], np.indices((side, side)).reshape(2, -1).T
     for kind, (radius, chance) in PLUMES.items():
-        sources, targets = np.nonzero((kind == KINDS)[:, None] & (LAYERS[:, None] == LAYERS))
+        sources, targets = np.nonzero(np.isin(KINDS, kind)[:, None] & (LAYERS[:, None] == LAYERS))
         for step in np.argwhere(np.ones((2 * int(radius) + 1,) * 2)) - int(radius):
             if 0 < (distance := np.hypot(*step)) <= radius:
                 homes = np.flatnonzero(((places + step >= 0) & (places + step < side)).all(axis=1))

@@ -74,7 +74,9 @@ class Circuit:
         return dataclasses.replace(self, weight=weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        header = {"options": {"timestep": self.timestep, "half_steps": bool(self.half_steps), "strongest": self.strongest}}
+        header = {
+            "options": {"timestep": self.timestep, "half_steps": bool(self.half_steps), "strongest": self.strongest}
+        }
         arrays = {name: getattr(self, name) for name in (*SYNAPSE_FIELDS, "cells", "current")}
         write_archive(path, KIND, VERSION, header, arrays)
 
@@ -82,7 +84,7 @@ class Circuit:
     def open(cls, path: str | os.PathLike[str]) -> Self:
         header, arrays = read_archive(path, KIND, VERSION)
         try:
-            return cls(**arrays, **header["options"])
+            return cls(**(arrays | header["options"]))
         except (KeyError, TypeError, OptionError) as error:
             raise FileError(f"{path} is damaged: {error}") from error
 

@@ -34,16 +34,19 @@ def find_groups(
 ) -> list[Group]:
     """Try each set of `anchors` cells with strong synapses onto one cell, the mother, timed to reach it together.
 
-    They make a group if the mother fires, a chain of `path` spikes follows, and no anchor is idle. Only inhibitory
-    synapses and those of at least `strong` mV take part: by default, 95% of the largest plastic weight. A spike is
-    linked to those that arrived within `latency` ms before it. A trial ends after `longest` ms or `most_spikes`.
+    They make a group if the mother fires and a chain of `path` spikes follows. Groups that differ only in an idle
+    anchor count as one. Only inhibitory synapses and those of at least `strong` mV take part: by default, 95% of the
+    largest plastic weight. A spike is linked to those that arrived within `latency` ms before it. A trial ends after
+    `longest` ms or `most_spikes`.
     """
     anchors, path, threads = whole("anchors", anchors, 1, 8), whole("path", path, 2), thread_count(threads)
     if strong is None:
         strong = 0.95 * circuit.weight[circuit.plastic if circuit.plastic.any() else ...].max(initial=0)
     is_strong = (circuit.weight >= number("strong", strong, 0)) & (circuit.weight > 0)
     limits = number("latency", latency, 0, 1e5), number("longest", longest, 0, 1e5, above=True)
-    wiring = wiring_of(circuit, is_strong | (circuit.weight < 0), *limits, whole("most_spikes", most_spikes, path, 10**6))
+    wiring = wiring_of(
+        circuit, is_strong | (circuit.weight < 0), *limits, whole("most_spikes", most_spikes, path, 10**6)
+    )
     excites, chosen = ~circuit.inhibitory, _mothers(circuit, mothers)
     inputs = np.flatnonzero(is_strong & (circuit.pre != circuit.post))
     inputs = inputs[np.lexsort((circuit.pre[inputs], circuit.post[inputs]))]
@@ -61,7 +64,7 @@ def find_groups(
             synapses = inputs[starts[mother] : starts[mother + 1]]
             yield from ((mother, synapses[sets]) for sets in _combinations(len(synapses), anchors))
 
-    def search(batch: tuple[int, np.ndarray]) -> tuple[int, list[Group]]:
+    def search(batch: tuple[int, np.ndarray]) -> tuple[int, list[tuple[Any, Group]]]:
         mother, synapses = batch
         if not hasattr(own, "cascades"):
             own.cascades = Cascades(wiring, anchors)
@@ -74,16 +77,17 @@ def find_groups(
     found, done = dict[Any, Group](), 0
     with Bar("Finding groups", total) as bar:
         for count, groups in in_order(search, trials(), threads):
-            # Several mothers can share one set of anchors.
-            found |= {group.anchors: group for group in groups}
+            for key, group in groups:
+                found[key] = max(found.get(key, group), group, key=lambda each: len(each.cells))
             if len(found) > MOST_GROUPS:
                 raise OptionError(f"There are over {MOST_GROUPS:,} groups. Raise `path`, or give fewer `mothers`.")
             bar.reach(done := done + count)
-    return list(found.values())
+    # Several mothers can share one set of anchors.
+    return list({group.anchors: group for group in found.values()}.values())
 
 
 def activations(group: Group, cells: Any, times: Any, jitter: float = 1.0, share: float = 0.5) -> np.ndarray:
-    """When the group began in a recording: at least this `share` of its spikes came within `jitter` ms of their time."""
+    """When the group began in a recording: this `share` of its spikes, or more, came within `jitter` ms of when due."""
     cells, times = np.asarray(cells), np.asarray(times, float)
     if cells.ndim != 1 or cells.shape != times.shape or not np.isfinite(times).all():
         raise OptionError("A recording needs one cell and one finite time for each spike.")
@@ -94,7 +98,9 @@ def activations(group: Group, cells: Any, times: Any, jitter: float = 1.0, share
     roles = np.repeat(np.arange(len(first)), end - first)
     onsets = times[members[spread(first, end - first)]] - group.times[roles]
     # Each spike speaks for the windows that start up to a width before it, less those that its cell's last one did.
-    opens = np.where(np.diff(roles, prepend=-1) == 0, np.maximum(onsets - width, np.roll(onsets, 1) + 1e-9), onsets - width)
+    opens = np.where(
+        np.diff(roles, prepend=-1) == 0, np.maximum(onsets - width, np.roll(onsets, 1) + 1e-9), onsets - width
+    )
     opens, onsets = np.sort(opens), np.sort(onsets)
     votes = np.searchsorted(opens, onsets, "right") - np.searchsorted(onsets, onsets, "left")
     hits = np.flatnonzero(votes >= needed)
@@ -123,8 +129,10 @@ def _listed(count: int, size: int) -> np.ndarray:
     return np.fromiter(itertools.chain(*itertools.combinations(range(count), size)), np.int32).reshape(-1, size)
 
 
-def _group(cascades: Cascades, mother: int, cells: np.ndarray, steps: np.ndarray, excites: np.ndarray) -> Group | None:
-    """Nothing, if an anchor is idle: it leads only to the mother, which would fire without it."""
+def _group(
+    cascades: Cascades, mother: int, cells: np.ndarray, steps: np.ndarray, excites: np.ndarray
+) -> tuple[Any, Group] | None:
+    """What identifies the group, and the group. An anchor is idle if it leads only to a mother that can do without."""
     group = cascades.group(cells, steps)
     causes, effects = group.links.T
     at_mother = effects[group.cells[effects] == mother]
@@ -138,5 +146,5 @@ def _group(cascades: Cascades, mother: int, cells: np.ndarray, steps: np.ndarray
         seats = np.arange(len(cells))
         seats = np.where(cells == group.cells[anchor], seats - 1, seats)
         if mother in cascades.group(cells[seats], steps[seats]).cells:
-            return None
-    return group
+            return (mother, *np.unique(cells[seats]).tolist()), group
+    return group.anchors, group

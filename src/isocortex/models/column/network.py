@@ -68,7 +68,9 @@ class Network:
 
     def _rule(self) -> Any:
         timing = self.sim.SpikePairRule(tau_plus=WINDOW, tau_minus=WINDOW, A_plus=POTENTIATION, A_minus=DEPRESSION)
-        bounds = self.sim.AdditiveWeightDependence(w_min=0.0, w_max=self.circuit.strongest)
+        # pyNN.nest corrects this cell's weights for their unit, and forgets their bound.
+        bound = self.circuit.strongest * getattr(self.cells.celltype, "receptor_scale", 1)
+        bounds = self.sim.AdditiveWeightDependence(w_min=0.0, w_max=bound)
         return self.sim.STDPMechanism(timing, bounds, dendritic_delay_fraction=self.dendritic_share)
 
     def _connect(self, chosen: np.ndarray, synapse: Any, receptor: str, delay_names: tuple[str, ...] = ()) -> Any:

@@ -46,7 +46,7 @@ class Style(NamedTuple):
         """What a blot covers is NaN."""
         points = np.argwhere(strokes.lines)
         low, high = points.min(axis=0), points.max(axis=0)
-        scale = zoom * self.extent / max((high - low).max(), 1)
+        scale = zoom * self.extent / (high - low).max(initial=1)
         pixels = np.indices(self.shape).reshape(2, -1).T - np.add(self.middle, offset)
         centre = points.mean(axis=0) if self.by_mass else (low + high) / 2
         distances = spatial.KDTree((points - centre) * scale).query(pixels, distance_upper_bound=self.pen + 1)[0]

@@ -18,7 +18,10 @@ class Observer:
     DURATION = 200.0
 
     def __init__(
-        self, shape: tuple[int, int], threads: int | None = None, weights: Hierarchy | str | os.PathLike[str] | None = None
+        self,
+        shape: tuple[int, int],
+        threads: int | None = None,
+        weights: Hierarchy | str | os.PathLike[str] | None = None,
     ) -> None:
         height, width = (whole("A side", side, 1) for side in shape)
         scale = min(1, WORKING_SIDE / max(height, width))

@@ -21,7 +21,10 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 WORKING_SIDE = 1024
 SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff"
 # A score depends a little on how strokes fall on the nodes' patches, so it is averaged over these zooms and offsets.
-GLANCES = [(1.0, (0, 0)), *((zoom, (down, across)) for zoom in (1.0, 1.1) for down in (-1.5, 1.5) for across in (-1.5, 1.5))]
+GLANCES = [
+    (1.0, (0, 0)),
+    *((zoom, (down, across)) for zoom in (1.0, 1.1) for down in (-1.5, 1.5) for across in (-1.5, 1.5)),
+]
 
 
 class Reading(NamedTuple):
@@ -96,7 +99,10 @@ class Recogniser:
 
     def _completed(self, framed: np.ndarray, percept: Percept) -> np.ndarray:
         """Where the root expects a stroke and none is near, the paper is taken to be hidden."""
-        ink, expected = (np.abs(each - self.style.paper) for each in (np.nan_to_num(framed, nan=self.style.paper), percept.pictures[-1]))
+        ink, expected = (
+            np.abs(each - self.style.paper)
+            for each in (np.nan_to_num(framed, nan=self.style.paper), percept.pictures[-1])
+        )
         missing = (expected > 0.4 * expected.max()) & (ndimage.maximum_filter(ink, 5) < 0.3)
         return self.hierarchy.complete(np.where(ndimage.maximum_filter(missing, 5) & (ink < 0.1), np.nan, framed))
 

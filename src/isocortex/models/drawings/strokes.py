@@ -34,7 +34,10 @@ def ink_in(colour: np.ndarray) -> np.ndarray:
         ink = np.abs(colour - np.median(sample, axis=0)) @ np.full(3, 1 / 3, np.float32)
         if ink.max() < FAINTEST or min(ink.shape) <= 2:
             return np.zeros_like(ink)
-        if np.mean(ink < 0.03 * ink.max()) > least and np.mean((ink > 0.03 * ink.max()) & ~_near(ink > 0.4 * ink.max())) < 0.02:
+        if (
+            np.mean(ink < 0.03 * ink.max()) > least
+            and np.mean((ink > 0.03 * ink.max()) & ~_near(ink > 0.4 * ink.max())) < 0.02
+        ):
             return ink / ink.max()
     return ink_of(np.dstack([colour, np.ones_like(ink)]))
 

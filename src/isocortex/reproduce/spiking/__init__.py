@@ -1,3 +1,9 @@
 """Spiking memories, classifiers and predictors."""
 
-EXPERIMENTS: dict = {}
+from isocortex.reproduce.spiking import column
+
+EXPERIMENTS: dict = {
+    "column": column.column,
+    "planted-groups": column.planted,
+    "polychrony": column.polychrony,
+}

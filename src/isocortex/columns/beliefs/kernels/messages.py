@@ -18,11 +18,13 @@ from isocortex.engine.native.lanes import (
     Longs,
     Shorts,
     advance,
+    as_ints,
     inlined,
     lanes_set,
     like,
     load,
     maximum,
+    prefetch,
     store,
     store_each,
     where,
@@ -30,13 +32,13 @@ from isocortex.engine.native.lanes import (
 
 # The columns of `nodes`. OWN and MESSAGE are where its vectors start; UP and DOWN, its tables' first slices.
 PARENT, STATES, PADDED, OWN, MESSAGE, UP, DOWN, FIRST_CHILD, END_CHILD, FIELDS = range(10)
-IMPOSSIBLE = -math.inf
+IMPOSSIBLE, AHEAD = -math.inf, 32 * WIDTH
 
 
 class Layout(NamedTuple):
     """Vectors are padded to whole lanes with what is impossible. The last node, of one state, is the root's parent."""
 
-    count: int
+    size: int
     nodes: Longs
     children: Ints
     floors: Doubles
@@ -72,9 +74,10 @@ class Job(NamedTuple):
 @inlined
 def _gather(values: Floats, indices: Shorts, start: int) -> Lanes:
     """Single loads, which outrun the processors' own gathers."""
-    picked = like(values[indices[start] & 0xFFFF], values)
-    for lane in range(1, WIDTH):
-        picked = where(lanes_set(1 << lane), like(values[indices[start + lane] & 0xFFFF], values), picked)
+    picked, pairs = like(0.0, values), as_ints(advance(indices, start))
+    for lane in range(WIDTH):
+        index = pairs[lane >> 1] >> 16 * (lane & 1) & 0xFFFF
+        picked = where(lanes_set(1 << lane), like(values[index], values), picked)
     return picked
 
 
@@ -97,6 +100,8 @@ def _through_table(job: Job, node: int, first: int, values: Floats, count: int, 
     for index in range(rows // WIDTH):
         best = like(least, values)
         for at in range(layout.starts[first + index], layout.starts[first + index + 1], WIDTH):
+            prefetch(layout.weights, at + AHEAD)
+            prefetch(layout.columns, at + AHEAD)
             best = maximum(_gather(values, layout.columns, at) + load(layout.weights, at), best)
         store(job.maxima, index * WIDTH, best)
     for at in range(0, rows, WIDTH):
@@ -163,10 +168,10 @@ def _choose(job: Job, node: int, states: Ints, strict: int) -> None:
 @RecordKernel
 def propagate(passes: int, strict: int, job: Job) -> None:
     """For each case, ripple up and down. The first thread also has the root, as its last node."""
-    above, leads = advance(job.layout.nodes, job.layout.count * FIELDS), job.member.number == 0
+    above, leads = advance(job.layout.nodes, job.layout.size * FIELDS), job.member.number == 0
     for case in range(job.cases):
         beliefs = advance(job.beliefs, case * (above[OWN] + WIDTH))
-        states = advance(job.states, case * (job.layout.count + 1))
+        states = advance(job.states, case * (job.layout.size + 1))
         for left in range(passes - 1, -1, -1):
             for turn in range(job.own_count + 1):
                 if turn == job.own_count:
@@ -198,7 +203,10 @@ def rise(first_case: int, end_case: int, job: Job) -> None:
         for turn in range(job.own_count):
             node = job.order[turn]
             fields, product = advance(layout.nodes, node * FIELDS), _multiply(job, node, case, WIDTH)
-            rows, message = layout.nodes[fields[PARENT] * FIELDS + PADDED], advance(job.messages, fields[MESSAGE] * WIDTH)
+            rows, message = (
+                layout.nodes[fields[PARENT] * FIELDS + PADDED],
+                advance(job.messages, fields[MESSAGE] * WIDTH),
+            )
             least = _peaks(product, fields[STATES] * WIDTH) + layout.floors[node]
             for row in range(0, rows, 4):
                 a = b = c = d = least
@@ -208,7 +216,9 @@ def rise(first_case: int, end_case: int, job: Job) -> None:
                     c, d = maximum(_term(layout, product, at + 2), c), maximum(_term(layout, product, at + 3), d)
                 store_each(job.maxima, row * WIDTH, WIDTH, (a, b, c, d))
             for row in range(rows):
-                store(message, row * WIDTH, load(job.maxima, (layout.places[fields[UP] * WIDTH + row] & 0xFFFF) * WIDTH))
+                store(
+                    message, row * WIDTH, load(job.maxima, (layout.places[fields[UP] * WIDTH + row] & 0xFFFF) * WIDTH)
+                )
         product = _multiply(job, job.root, case, WIDTH)
         for lane in range(min(WIDTH, end_case - case)):
             for state in range(root_states):

@@ -73,7 +73,11 @@ def _leeway(job: Trials, cell: int, load: float) -> float:
     is_new, patience = mark[TRIAL] != job.trials_run[0], job.wiring.constants[cell * CONSTANTS + PATIENCE]
     leeway, mode, latest = state[LEEWAY], mark[MODE], mark[LAST_ARRIVAL]
     state[LEEWAY] = (patience if is_new else leeway) - load
-    mark[TRIAL], mark[MODE], mark[LAST_ARRIVAL] = job.trials_run[0], NOTING if is_new else mode, -1 if is_new else latest
+    mark[TRIAL], mark[MODE], mark[LAST_ARRIVAL] = (
+        job.trials_run[0],
+        NOTING if is_new else mode,
+        -1 if is_new else latest,
+    )
     return state[LEEWAY]
 
 
