@@ -1,6 +1,6 @@
 """The spiking column beside the same script on NEST; Izhikevich's network; and the search for groups.
 
-Usage: python benchmarks/column.py [--peer-python PATH] [--seconds S]
+Usage: python benchmarks/column.py [--peer-python PATH] [--seconds S] [--side N] [--column-only]
 """
 
 import argparse
@@ -39,6 +39,8 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--peer-python", metavar="PATH", help="an interpreter with NEST")
     parser.add_argument("--seconds", type=float, default=5.0, help="of model time")
+    parser.add_argument("--side", type=int, default=8, help="in minicolumns")
+    parser.add_argument("--column-only", action="store_true")
     parser.add_argument("--as-peer", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.as_peer:
@@ -49,7 +51,7 @@ def main():
     from isocortex.models.column import Network, column_circuit, find_groups, network
     from isocortex.models.column.spnet import Spnet, random_circuit
 
-    circuit, line = column_circuit(), "{}: {:.3g} times real time, at {:.1f} Hz"
+    circuit, line = column_circuit(options.side), "{}: {:.3g} times real time, at {:.1f} Hz"
     print(
         f"The column has {circuit.size:,} cells and {len(circuit.pre):,} synapses, {circuit.plastic.sum():,} plastic."
     )
@@ -72,6 +74,8 @@ def main():
             ]
             output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
         print(line.format("NEST, 2 threads, dendritic delays", *json.loads(output.splitlines()[-1])), flush=True)
+    if options.column_only:
+        return
     spnet = Spnet(sim, random_circuit())
     sim.run(80_000)
     print(line.format("Izhikevich's network", *speed(spnet, options.seconds)))
