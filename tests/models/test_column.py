@@ -133,13 +133,14 @@ def test_sleeping_cells_change_no_spike(half_steps):
     ]
     weights, dt = np.where(pre < 75, 10 + 2 * half_steps, -12) * rng.uniform(0.4, 1, 2600), 1 if half_steps else 0.5
     circuit = Circuit(pre, post, weights, rng.integers(1, 9, 2600), kinds, timestep=dt, half_steps=half_steps)
-    cascades = Cascades(wiring_of(circuit, np.ones(2600, bool), 10, 50, 10_000), 3)
+    cascades = Cascades(wiring_of(circuit, np.ones(2600, bool), 2, 50, 10_000), 3)
     for _ in range(30):
         anchors, starts = rng.choice(75, 3, False), rng.integers(6, size=3)
         group = cascades.group(anchors, starts)
         assert set(zip(group.cells, group.times, strict=True)) == stepping_every_cell(
             circuit, anchors, starts, round(50 / dt) + 1
         )
+        assert group.anchors == tuple(sorted(zip(anchors, starts * dt, strict=True)))
         total += len(group.cells)
     assert total > 500
 

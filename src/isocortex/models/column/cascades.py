@@ -20,18 +20,19 @@ DROWSY, REBOUND = 0.85, 0.25
 class Group(NamedTuple):
     """Spikes in order of time, in ms from the first. Each row of `links` has the places of a cause and its effect.
 
-    `depths` is the number of spikes on the longest chain of links that ends at each. It is 1 for anchors.
+    `depths` is the number of spikes on the longest chain of links that ends at each.
     """
 
     cells: np.ndarray
     times: np.ndarray
     depths: np.ndarray
     links: np.ndarray
+    is_anchor: np.ndarray
 
     @property
     def anchors(self) -> tuple[tuple[int, float], ...]:
         """Their cells and times."""
-        return tuple(sorted(zip(*(each[self.depths == 1].tolist() for each in self[:2]), strict=True)))
+        return tuple(sorted(zip(*(each[self.is_anchor].tolist() for each in self[:2]), strict=True)))
 
     @property
     def path(self) -> int:
@@ -116,4 +117,5 @@ class Cascades:
         self.paths(cells[None], steps[None])
         spikes, links, _ = self._job.outcomes[0]
         fired, when, depths, _ = np.array(self._job.spikes[:spikes].T)
-        return Group(fired, when * self._job.wiring.dt, depths, np.array(self._job.links[:links]))
+        is_anchor = ((fired[:, None] == cells) & (when[:, None] == steps)).any(axis=1)
+        return Group(fired, when * self._job.wiring.dt, depths, np.array(self._job.links[:links]), is_anchor)

@@ -137,7 +137,7 @@ def _group(
     causes, effects = group.links.T
     at_mother = effects[group.cells[effects] == mother]
     mothers_causes = causes[effects == at_mother[0]] if len(at_mother) else causes[:0]
-    anchors = mothers_causes[group.depths[mothers_causes] == 1]
+    anchors = mothers_causes[group.is_anchor[mothers_causes]]
     if len(np.unique(anchors)) < len(cells):
         return None
     uses = np.bincount(causes[excites[group.cells[effects]]], minlength=len(group.cells))

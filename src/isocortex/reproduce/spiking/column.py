@@ -94,9 +94,9 @@ def is_recovered(cells: np.ndarray, times: np.ndarray, groups: list[Group]) -> b
 
 
 def _draw_group(axes: Any, fields: list[list]) -> None:
-    cells, times, depths, links = map(np.array, fields)
+    cells, times, _, links, is_anchor = map(np.array, fields)
     axes.add_collection(LineCollection(list(np.column_stack([times, cells])[links]), colors="grey", linewidths=0.5))
-    axes.scatter(times, cells, 16, np.where(depths == 1, OTHER, OURS), zorder=2)
+    axes.scatter(times, cells, 16, np.where(is_anchor, OTHER, OURS), zorder=2)
     axes.set(xlabel="Time in ms (red: anchors)", ylabel="Cell")
 
 
@@ -136,7 +136,8 @@ def polychrony(study: Study) -> Finding:
         learned = network.learned()
         learned.save(study.made() / f"spiking-polychrony-{seed}.npz")
         groups, control = (find_groups(each, threads=study.threads) for each in (learned, learned.shuffled(seed)))
-        examples = [[field.tolist() for field in each] for each in sorted(groups, key=lambda group: group.path)[-1:]]
+        middling = sorted(groups, key=lambda group: len(group.cells))[len(groups) // 2 :][:1]
+        examples = [[field.tolist() for field in each] for each in middling]
         return {"paths": [[group.path for group in each] for each in (groups, control)], "examples": examples}
 
     done = study.trials("spiking-polychrony", 1, version(*VERSION), run)
