@@ -1,6 +1,6 @@
 """Spiking memories, classifiers and predictors."""
 
-from isocortex.reproduce.spiking import memory, memory_cells
+from isocortex.reproduce.spiking import column, memory, memory_cells
 
 EXPERIMENTS = {
     "memory": memory.variants,
@@ -8,4 +8,7 @@ EXPERIMENTS = {
     "memory-robustness": memory.robustness,
     "memory-assemblies": memory_cells.assemblies,
     "memory-search": memory_cells.search,
+    "column": column.column,
+    "planted-groups": column.planted,
+    "polychrony": column.polychrony,
 }

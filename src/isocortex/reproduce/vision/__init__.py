@@ -1,6 +1,6 @@
 """The visual pathway: retina, grouping, V1 and the belief hierarchy."""
 
-from isocortex.reproduce.vision import adaptation, grouping, v1_gratings, v1_scenes
+from isocortex.reproduce.vision import adaptation, beliefs, grouping, v1_gratings, v1_scenes
 
 EXPERIMENTS = {
     "gratings": v1_gratings.gratings,
@@ -18,4 +18,9 @@ EXPERIMENTS = {
     "filling-in": grouping.filling_in,
     "masking": grouping.masking,
     "crowding": grouping.crowding,
+    "beliefs": beliefs.exact,
+    "drawings": beliefs.drawings,
+    "drawings-lead": beliefs.lead,
+    "completion": beliefs.completion,
+    "mnist": beliefs.mnist,
 }
