@@ -120,3 +120,14 @@ def test_release_sites_can_be_initialized():
     assert (trace(post)[-1], projection[0].a) == (pytest.approx(3), 0)
     sim.reset()
     assert projection.get(["a", "u"], "list") == [(0, 0, 3, 1)]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(("first", "end"), [(0, 5), (120, 390), (256, 384), (690, 700)])
+def test_equal_dense_synapses_reach_only_their_view(every_thread, threads, first, end):
+    sim.setup(timestep=1.0, threads=threads)
+    cells, joined = counters(700), np.random.default_rng(0).random((9, end - first)) < 0.6
+    joined[::2] = True
+    sim.Projection(sources([[2.0]] * 9), cells[first:end], sim.ArrayConnector(joined), sim.StaticSynapse(weight=1.0))
+    sim.run(6)
+    assert np.allclose(trace(cells, "v")[-1], np.pad(joined.sum(axis=0), (first, 700 - end)))

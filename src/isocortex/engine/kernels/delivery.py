@@ -88,6 +88,12 @@ def _add_where(sums: tuple, word: int, weight: Lanes) -> tuple:
     return a, b, where(lanes_set(word >> 2 * WIDTH), c + weight, c), where(lanes_set(word >> 3 * WIDTH), d + weight, d)
 
 
+@inlined
+def _add_to_all(sums: tuple, weight: Lanes) -> tuple:
+    a, b, c, d = sums
+    return a + weight, b + weight, c + weight, d + weight
+
+
 @Kernel
 def deliver_bits(
     step: int,
@@ -125,7 +131,11 @@ def deliver_bits(
                 for index in range(found):
                     at = scratch[index] + word
                     prefetch(rows, at + 16)
-                    low, high = _add_where(low, rows[at], weight), _add_where(high, rows[at + 1], weight)
+                    # Without AVX-512, turning bits into masks costs more than the sums, and all-to-all rows need none.
+                    if rows[at] & rows[at + 1] == -1:
+                        low, high = _add_to_all(low, weight), _add_to_all(high, weight)
+                    else:
+                        low, high = _add_where(low, rows[at], weight), _add_where(high, rows[at + 1], weight)
                 store_each(arriving, 64 * word, WIDTH, low)
                 store_each(arriving, 64 * word + 64, WIDTH, high)
 

@@ -170,9 +170,9 @@ def _bands(op: Synapses) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarr
         )
 
 
-def _bit_rows(op: Synapses) -> np.ndarray | None:
-    """One bit for each pair of source and own target; None if some pair has two synapses."""
-    count, cells = len(op.starts) - 1, op.target.owned
+def _bit_rows(op: Synapses, cells: range) -> np.ndarray | None:
+    """One bit for each pair of a source and one of these targets; None if some pair has two synapses."""
+    count = len(op.starts) - 1
     width = len(cells) + -len(cells) % GROUP
     rows, each = aligned_zeros((count, width // 8), np.uint8), max(1, BITS_AT_ONCE // width)
     for first in range(0, count, each):
@@ -188,17 +188,21 @@ def _bit_rows(op: Synapses) -> np.ndarray | None:
 
 def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block], inbox: Inbox, headers: At) -> bool:
     """Says whether the synapses are dense and plain enough. Blocks begin at whole groups of bits."""
-    count, cells = len(op.starts) - 1, op.target.owned
+    # A projection onto a view may reach only a few of the groups.
+    count, cells = len(op.starts) - 1, range(int(op.entries.min()) // GROUP * GROUP, int(op.entries.max()) + 1)
     dense = op.target.size >= GROUP and len(op.entries) >= LEAST_BIT_DENSITY * count * len(cells)
-    if not dense or layout.on_card or sys.byteorder != "little" or (rows := _bit_rows(op)) is None:
+    if not dense or layout.on_card or sys.byteorder != "little" or (rows := _bit_rows(op, cells)) is None:
         return False
     for block in blocks:
-        own = rows[:, (block.first - cells.start) // 8 : (block.end + -block.end % GROUP - cells.start) // 8]
+        first, end = max(block.first, cells.start), min(block.end, cells.stop)
+        if first >= end:
+            continue
+        own = rows[:, (first - cells.start) // 8 : (end + -end % GROUP - cells.start) // 8]
         layout.add(
             stage,
             deliver_bits,
             "Synapses",
-            10 + 3e-5 * count * block.size,
+            10 + 3e-5 * count * (end - first),
             layout.neuron_dtype,
             lane=block.lane,
             headers=headers,
@@ -210,7 +214,7 @@ def _add_bit_rows(op: Synapses, layout: Layout, stage: int, blocks: list[Block],
             rows=aligned(own, np.uint8),
             row_words=own.shape[1] // 8,
             weights=op.weights,
-            first=block.first,
+            first=first,
             **inbox.words(op.receptor, block),
         )
     return True
