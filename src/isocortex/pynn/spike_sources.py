@@ -48,7 +48,9 @@ class Timetable(Stateless):
     """Spikes in order of step and then cell."""
 
     def __init__(self, steps: np.ndarray, cells: np.ndarray, times: np.ndarray) -> None:
-        order = np.lexsort((cells, steps))
+        since = steps - steps.min(initial=np.inf)
+        # NumPy sorts 16-bit numbers by their digits, several times faster.
+        order = np.lexsort((cells, since.astype(np.uint16) if since.max(initial=0) < 1 << 16 else steps))
         self.steps, self.cells, self.times = steps[order].astype(np.int64), cells[order], times[order]
 
     def __call__(self, seed: int) -> Self:
