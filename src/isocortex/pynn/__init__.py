@@ -36,6 +36,7 @@ from isocortex.pynn.electrodes import ACSource, DCSource, NoisyCurrentSource, St
 from isocortex.pynn.own_types import cell_type, synapse_type
 from isocortex.pynn.populations import Assembly, Population, PopulationView
 from isocortex.pynn.projections import Projection
+from isocortex.pynn.simulator import isolated
 from isocortex.pynn.sweeps import sweep
 from isocortex.pynn.synapse_types import *
 

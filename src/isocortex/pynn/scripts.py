@@ -13,7 +13,7 @@ from pyNN.utility import script_tools
 from isocortex.engine.simulation import Simulation
 from isocortex.processes import repeat_in_children
 from isocortex.pynn.control import setup
-from isocortex.pynn.simulator import State
+from isocortex.pynn.simulator import State, is_isolated
 from isocortex.pynn.summaries import summarize
 from isocortex.report.journal import Journal
 
@@ -32,12 +32,13 @@ class PyNNScript:
 
         @functools.wraps(begin)
         def watched_begin(state: State, *arguments: Any, **options: Any) -> None:
-            self.finish()
+            if not is_isolated():
+                self.finish()
             begin(state, *arguments, **options)
 
         @functools.wraps(prepared)
         def watched_prepared(state: State) -> Simulation:
-            if state.engine is None and state not in self._open:
+            if state.engine is None and state not in self._open and not is_isolated():
                 self._open[state] = journal.begin()
             return prepared(state)
 

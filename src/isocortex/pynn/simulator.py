@@ -1,10 +1,13 @@
 """The network that a script is building, and the engine that runs it. Each `setup` begins a new one."""
 
 import math
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -176,5 +179,34 @@ class State(common.control.BaseState):
             member.restart()
 
 
+@contextmanager
+def isolated() -> Iterator[None]:
+    """A `setup` within this leaves the script's own network as it is, and other threads go on seeing that one."""
+    token, labels = _aside.set([]), (common.Population._nPop, common.Projection._nProj)
+    try:
+        _aside.set([State()])
+        yield
+    finally:
+        _aside.reset(token)
+        common.Population._nPop, common.Projection._nProj = labels
+
+
+def is_isolated() -> bool:
+    return _aside.get() is not None
+
+
+class _Module(ModuleType):
+    @property
+    def state(self) -> State:
+        return (_aside.get() or _open)[0]
+
+    @state.setter
+    def state(self, new: State) -> None:
+        (_aside.get() or _open)[0] = new
+
+
 share_seeds()
-state = State()
+state: State
+_open = [State()]
+_aside: ContextVar[list[State] | None] = ContextVar("isolated network", default=None)
+sys.modules[__name__].__class__ = _Module
