@@ -31,6 +31,10 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
+def folded(cell: str) -> str:
+    return " ".join(cell.casefold().split())
+
+
 @functools.cache
 def _grouped(separator: str) -> re.Pattern:
     mark = f"[{re.escape(separator)}{SPACES}'\N{RIGHT SINGLE QUOTATION MARK}]"
@@ -52,13 +56,9 @@ def read_number(cell: str, decimal: str) -> float:
     return value
 
 
-def _tidied(cell: str) -> str:
-    return " ".join(cell.lower().split())
-
-
 def read_clock(cell: str) -> timedelta:
     """A time of day. Any zone is dropped, which leaves the time that a local clock showed."""
-    if not (found := CLOCK.fullmatch(_tidied(cell))):
+    if not (found := CLOCK.fullmatch(folded(cell))):
         raise ValueError(cell)
     (hour, minute, second), half = (int(part or 0) for part in found.groups()[:3]), found[5]
     if hour > (12 if half else 24) or minute > 59 or second > 60:
@@ -74,7 +74,7 @@ def read_time(cell: str, day_first: bool) -> datetime:
             return datetime.fromisoformat(f"{cell}-01" if len(cell) == len("2024-01") else cell).replace(tzinfo=None)
         except ValueError:
             pass
-    if not (found := DATE.fullmatch(_tidied(cell))):
+    if not (found := DATE.fullmatch(folded(cell))):
         raise ValueError(cell)
     first, second, third, clock = found.groups()
     if len(first) == 4 and first.isdigit():

@@ -19,12 +19,19 @@ SAMPLED_CELLS = 500
 
 
 class Frame:
-    """Columns are given by their place from 0. Without a header they are named "column 1" and so on."""
+    """Columns are given by their place from 0. Without a header they are named "column 1" and so on.
+
+    The options are those of `Table`.
+    """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, decimal: str | None = None, dates: str | None = None
+        self,
+        path: str | os.PathLike[str] | None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        expected: Sequence[str] | None = None,
     ) -> None:
-        with Table(path, decimal, dates) as table:
+        with Table(path, decimal, dates, expected) as table:
             self.lines: list[int] = []
             self._parts: list[list[str]] = [[] for _ in table.names]
             size = 0

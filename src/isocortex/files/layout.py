@@ -4,10 +4,10 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from isocortex.files.cells import READERS, SPREADSHEET_ERROR, is_missing, kind_of
+from isocortex.files.cells import READERS, SPREADSHEET_ERROR, folded, is_missing, kind_of
 
 # In order of preference. A comma comes late, because it may be a decimal mark. The last reads each line as one cell.
 SEPARATORS = "\t", ";", "|", ",", " ", "\x1f"
@@ -44,8 +44,21 @@ def is_comment(cells: list[str]) -> bool:
     return not {"number", "time"} & set(map(kind_of, cells[1:]))
 
 
-def find_layout(lines: list[str]) -> Layout | None:
+def find_layout(lines: list[str], expected: Sequence[str] | None = None) -> Layout | None:
+    """With names that are `expected` in the header, even none, the table needs no numbers."""
     present = [each for each in SEPARATORS if each == SEPARATORS[-1] or any(each in line for line in lines)]
+    if expected is None:
+        return _typed_layout(present, lines)
+    for separator in present if expected else ():
+        if layout := _named_layout(separator, _sample(separator, lines), expected):
+            return layout
+    if (typed := _typed_layout(present, lines)) and typed.separator != " ":
+        return typed
+    texts = (_text_layout(each, _sample(each, lines)) for each in present if not typed or each not in SEPARATORS[-2:])
+    return next(filter(None, texts), typed)
+
+
+def _typed_layout(present: list[str], lines: list[str]) -> Layout | None:
     layouts = [layout for each in present if (layout := _layout_by(each, lines))]
     layouts = [layout for layout in layouts if len(layout.names) > 1 or layout.separator == SEPARATORS[-1]]
     most = max((layout.rows_explained for layout in layouts), default=0)
@@ -113,6 +126,46 @@ def _header(above: list[_Row], needed: set[int]) -> list[str]:
             break
         headings.pop()
     return headings[-1].cells if headings else []
+
+
+def _recurs(row: _Row, below: list[_Row]) -> bool:
+    """Whether one of its cells comes again in its column, which shows it to be data."""
+    pairs = (pair for other in below if other.cells != row.cells for pair in zip(row.cells, other.cells, strict=False))
+    return any(cell == other and not is_missing(cell) for cell, other in pairs)
+
+
+def _layout_under(separator: str, header: list[str], rows: list[_Row]) -> Layout:
+    width, kinds = _width(header) or max(_width(row.cells) for row in rows), _usual_kinds(rows)
+    names = [cell.strip() for cell in header[:width]] or [f"column {place + 1}" for place in range(width)]
+    names[0] = names[0].removeprefix("#").strip() or names[0]
+    is_units = header and set(_fits(rows[0], kinds)) == {False} and not _recurs(rows[0], rows[1:])
+    return Layout(separator, names, [*kinds, *["text"] * width][:width], rows[bool(is_units)].line, 0, bool(header))
+
+
+def _named_layout(separator: str, rows: list[_Row], expected: Sequence[str]) -> Layout | None:
+    """The header is the first row that is as wide as most, and has most of these names."""
+    wanted, widths = {folded(name) for name in expected}, sorted(_width(row.cells) for row in rows)
+    # Names that are numbers may turn up among the data.
+    numbered = all(kind_of(name) == "number" for name in expected)
+    for at, row in enumerate(rows[:-1]):
+        found = len(wanted & set(map(folded, [row.cells[0].removeprefix("#"), *row.cells])))
+        is_named = at == 0 and found == len(wanted) > 1 if numbered else 2 * found > len(wanted)
+        if is_named and _width(row.cells) >= widths[len(widths) // 2]:
+            return _layout_under(separator, row.cells, rows[at + 1 :])
+    return None
+
+
+def _text_layout(separator: str, rows: list[_Row]) -> Layout | None:
+    """For words alone. The first full row is the header, unless it is like the others."""
+    rows = [row for row in rows if not is_comment(row.cells) or len(row.cells) > 1]
+    width, count = Counter(len(row.cells) for row in rows).most_common(1)[0] if rows else (0, 0)
+    if count < max(GOOD_ENOUGH * len(rows), 2) or (width == 1 and separator != SEPARATORS[-1]):
+        return None
+    rows = list(itertools.dropwhile(lambda row: len(row.cells) != width or 2 * _width(row.cells) <= width, rows))
+    if len(rows) < 2:
+        return None
+    has_header = not _recurs(rows[0], rows[1:])
+    return _layout_under(separator, rows[0].cells * has_header, rows[has_header:])
 
 
 def _layout_by(separator: str, lines: list[str]) -> Layout | None:

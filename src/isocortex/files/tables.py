@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from isocortex.errors import FileError, OptionError
-from isocortex.files.cells import READERS, is_missing, kind_of
+from isocortex.files.cells import READERS, folded, is_missing, kind_of
 from isocortex.files.layout import MOST_COLUMNS, Layout, find_layout, is_comment, row_reader
 from isocortex.files.lines import Lines
 
-SAMPLE_LINES, BATCH_CELLS = 300, 500_000
+SAMPLE_LINES, BATCH_CELLS, MOST_LISTED = 300, 500_000, 40
 # Seconds for which a stream's first rows are gathered, so that their spelling can be seen.
 FIRST_PAUSE = 0.2
 # A point that cannot be there to group thousands.
@@ -34,18 +34,34 @@ def places_named(name: str, names: Sequence[str]) -> list[int]:
     """Those spelled exactly so, or else in any letter case and spacing."""
     if name.strip() in names:
         return [place for place, own in enumerate(names) if own == name.strip()]
-    return [place for place, own in enumerate(names) if own.casefold().split() == name.casefold().split()]
+    return [place for place, own in enumerate(names) if folded(own) == folded(name)]
+
+
+def _plain_numbers(cells: list[str]) -> np.ndarray:
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        values = np.array(["nan" if is_missing(cell) else cell for cell in cells], float)
+    if not all(is_missing(cells[at]) for at in np.flatnonzero(~np.isfinite(values)).tolist()):
+        raise ValueError("not finite")
+    return values
 
 
 class Table:
     """`path` None is standard input. Title lines, comments, empty rows and repeated headers are passed over.
 
     `decimal` ("point" or "comma") and `dates` ("day-first" or "month-first") are needed only where cells leave a doubt.
+    Given the names that are `expected` in its header, even none, a table may be all words.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, decimal: str | None = None, dates: str | None = None
+        self,
+        path: str | os.PathLike[str] | None,
+        decimal: str | None = None,
+        dates: str | None = None,
+        expected: Sequence[str] | None = None,
     ) -> None:
+        self._expected = expected
         self._chosen = {"number": decimal, "time": dates, "clock": None}
         for option, kind in (("decimal", "number"), ("dates", "time")):
             if self._chosen[kind] not in (None, *READERS[kind]):
@@ -75,7 +91,7 @@ class Table:
         raise FileError(f"{self.name} {problem}. Its columns are {self.listed(range(len(self.names)))}.")
 
     def listed(self, columns: Iterable[int]) -> str:
-        return ", ".join(reprlib.repr(self.names[column]) for column in itertools.islice(columns, 40))
+        return ", ".join(reprlib.repr(self.names[column]) for column in itertools.islice(columns, MOST_LISTED))
 
     def batches(self) -> Iterator[Batch]:
         """A batch ends when a stream pauses, so that no row waits for the next."""
@@ -86,7 +102,7 @@ class Table:
         try:
             for row in reader:
                 # In a table of one column, "" is how an empty cell is written.
-                if ("".join(row).strip() or (width == 1 and row == [""])) and not is_comment(row):
+                if ("".join(row).strip() or (width == 1 and row == [""])) and not self._is_remark(row):
                     if "".join(row[width:]).strip():
                         raise self.error(self._lines.count, f"it has {len(row)} cells, but there are {width} columns")
                     row = row if len(row) == width else (row + [""] * width)[:width]
@@ -112,8 +128,8 @@ class Table:
         if possible[0] == "point" and self._layout.separator != ";" and text.isascii() and "_" not in text:
             # Plain numbers are read many times faster at once.
             with contextlib.suppress(ValueError):
-                values = np.array(cells, float)
-                if np.isfinite(values).all() and ("." not in text or len(possible) == 1 or SURE_POINT.search(text)):
+                values = _plain_numbers(cells)
+                if "." not in text or len(possible) == 1 or SURE_POINT.search(text):
                     possible[:] = ["point"] if "." in text else possible
                     return values
         return np.array(self._read(cells, lines, column, "number"), float)
@@ -125,16 +141,23 @@ class Table:
     def error(self, line: int, problem: str) -> FileError:
         return FileError(f"{self.name}, line {line}: {problem}.")
 
+    def _is_remark(self, row: list[str]) -> bool:
+        """Among words, a full row that begins like "#ff0000" is data."""
+        return is_comment(row) and not (
+            self._expected is not None and len(row) == len(self.names) and row[0][1:2].strip()
+        )
+
     def _awaited_layout(self) -> Layout:
         while True:
             self._lines.peek(SAMPLE_LINES, None)
             lines = self._lines.peek(SAMPLE_LINES, FIRST_PAUSE)
-            if layout := find_layout(lines):
+            if layout := find_layout(lines, self._expected):
                 if len(layout.names) > MOST_COLUMNS:
                     raise FileError(f"{self._lines.name} has over {MOST_COLUMNS:,} columns, which is the limit.")
                 return layout
             if self._lines.is_exhausted or len(lines) >= SAMPLE_LINES:
-                problem = f"has no rows of numbers in its first {len(lines)} lines" if lines else "is empty"
+                rows = "rows of numbers" if self._expected is None else "rows under a header"
+                problem = f"has no {rows} in its first {len(lines)} lines" if lines else "is empty"
                 raise FileError(f"{self._lines.name} {problem}.")
 
     def _cells(self, batch: Batch, column: int, kind: str) -> list[str]:
