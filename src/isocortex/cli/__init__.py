@@ -5,6 +5,7 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.classify import classify
 from isocortex.cli.events import app as events
 from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
@@ -21,6 +22,7 @@ app.command()(spaun)
 app.command()(anomaly)
 app.add_typer(text, name="text")
 app.command()(read)
+app.command()(classify)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from isocortex.cli.options import Threads
+from isocortex.cli.options import Dates, Decimal, Threads
 from isocortex.errors import FileError, OptionError
 
 if TYPE_CHECKING:
@@ -32,10 +32,8 @@ def anomaly(
         Path | None, typer.Option(metavar="FILE", help="Go on from this file if it exists, and save to it.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .png, .svg or .pdf plot.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="point|comma", help="If 1.234 leaves a doubt.")] = None,
-    dates: Annotated[
-        str | None, typer.Option(metavar="day-first|month-first", help="If 01/02/2024 leaves a doubt.")
-    ] = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object on a line for each row.")] = False,
     threads: Threads = None,
 ) -> None:
