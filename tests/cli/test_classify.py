@@ -115,6 +115,7 @@ def test_kinds_of_columns():
         "PatientID": [str(number * 997) for number in range(30)],
         "income": [str(number * 997) for number in range(30)],
         "step": list(map(str, range(30))),
+        "Subject ID": [f"s{number % 25}" for number in range(30)],
         "y": ["EU", "NA"] * 15,
     }
     frame = Frame(written("train.csv", text(columns)), expected=["y"])

@@ -203,11 +203,14 @@ def _flaw(name: str, values: np.ndarray, is_kept: bool) -> str:
         return "constant"
     if not code_for(values).width:
         return "identifiers"
-    if is_kept or len(distinct) < 0.9 * len(values):
+    is_named = IDENTIFIER.fullmatch(name)
+    # A subject's own code may come back with each visit.
+    has_many = len(distinct) > max(FEWEST_TO_JUDGE, len(values) / 5)
+    if is_kept or not (len(distinct) >= 0.9 * len(values) or (is_named and has_many)):
         return ""
     if values.dtype == object:
-        return "identifiers" if len(values) > FEWEST_TO_JUDGE else ""
+        return "identifiers" if has_many or is_named else ""
     if (distinct % 1 != 0).any():
         return ""
     is_serial = len(distinct) == len(values) and len(values) ** 2 / 2 >= TELLING_REPEATS * (np.ptp(distinct) + 1)
-    return "identifiers" if is_serial or IDENTIFIER.fullmatch(name) else ""
+    return "identifiers" if is_serial or is_named else ""
