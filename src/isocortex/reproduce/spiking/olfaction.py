@@ -190,6 +190,9 @@ def receptors(study: Study) -> Finding:
         right.axhline(1, color=OTHER, label="Real time")
         left.set(xlabel="Receptors", ylabel="Share correct", xscale="log")
         right.set(xlabel="Neurons", ylabel="Times real time", xscale="log", yscale="log")
+        for axes, ticks in ((left, RECEPTORS), (right, (1000, 3000, 10_000, 30_000))):
+            axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+            axes.set_xticks([], minor=True)
         left.legend()
         right.legend()
 
