@@ -1,6 +1,6 @@
 """Spiking memories, classifiers and predictors."""
 
-from isocortex.reproduce.spiking import column, memory, memory_cells
+from isocortex.reproduce.spiking import column, memory, memory_cells, olfaction
 
 EXPERIMENTS = {
     "memory": memory.variants,
@@ -11,4 +11,9 @@ EXPERIMENTS = {
     "column": column.column,
     "planted-groups": column.planted,
     "polychrony": column.polychrony,
+    "iris": olfaction.iris,
+    "five-seven": olfaction.five_seven,
+    "mnist": olfaction.mnist,
+    "enose": olfaction.enose,
+    "receptors": olfaction.receptors,
 }
