@@ -8,7 +8,8 @@ import struct
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -96,6 +97,16 @@ def read_archive(path: str | os.PathLike[str], kind: str, version: int) -> tuple
     if newer:
         raise FileError(f"{path} is in format {header['version']}, from a newer Isocortex. Upgrade to read it.")
     return header, arrays
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str], kind: str, version: int) -> Iterator[tuple[dict, dict[str, np.ndarray]]]:
+    """A file's header and arrays. If they turn out not to make a model, the file is blamed."""
+    state = read_archive(path, kind, version)
+    try:
+        yield state
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise FileError(f"{path} is not a whole {kind} ({error}).") from error
 
 
 def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:

@@ -1,0 +1,1 @@
+"""The STDP memory cell, and the classical and spiking CMAC."""

@@ -1,0 +1,91 @@
+"""Remaining useful life: a CMAC maps a unit's age, health and rates of wear to the time that it has left."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from isocortex.checks import number
+from isocortex.errors import FileError, OptionError
+from isocortex.files.archive import opened, write_archive
+from isocortex.models.cmac.classical import CMAC
+from isocortex.models.cmac.spiking import SPANS, SpikingCMAC
+from isocortex.models.rul.histories import Columns, Histories
+from isocortex.models.rul.sensors import Sensors
+from isocortex.models.rul.trends import local_lines
+
+KIND, FORMAT = "model of remaining life", 1
+# The horizon is the number in the series ..., 62.5, 125, 250, ... that is nearest this share of the median life.
+USUAL_HORIZON, SHARE_OF_LIFE = 125.0, 0.6
+# In horizons. These and the CMAC's settings were chosen by cross-validation over C-MAPSS's training engines.
+SHORT_MEMORY, LONG_MEMORY, STIFFNESS = 0.12, 0.8, 0.13
+CLASSICAL = {"layers": 256, "resolution": 3, "order": 4, "epochs": 10}
+SPIKING = {"trend": {"resolution": 3, "order": 3}, "stdp": {"resolution": 5, "order": 4}}
+# Neighbouring rows say much the same, so the penalty on weights grows with their number.
+ROWS_PER_PENALTY, MOST_ROWS = 70, 200_000
+
+
+@dataclass(frozen=True)
+class LifeModel:
+    """`origin` is the time at which units are new, or None if that is each unit's own first row."""
+
+    columns: Columns
+    sensors: Sensors
+    horizon: float
+    origin: float | None
+    cap: float
+    regressor: CMAC | SpikingCMAC
+
+    @classmethod
+    def trained(
+        cls,
+        histories: Histories,
+        rule: str | None = None,
+        cap: float | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Self:
+        """`rule` is "trend" or "stdp" for the spiking CMAC. No life counts as more than `cap`, by default the horizon."""
+        if rule not in (None, *SPANS):
+            raise OptionError(f"The rule must be {' or '.join(SPANS)}, not {rule!r}.")
+        starts, lasts = histories.times[histories.firsts], histories.lasts
+        life = np.median(histories.times[lasts] - starts + histories.lives[lasts])
+        if not life > 0 or histories.lives.min() < 0:
+            raise FileError(f"In {histories.name}, most units must last some time, and none have a negative life left.")
+        horizon = float(USUAL_HORIZON * 2 ** np.round(np.log2(SHARE_OF_LIFE * life / USUAL_HORIZON)))
+        cap = horizon if cap is None else number("The cap", cap, 0, above=True)
+        begin_together = not histories.columns.has_dates and np.median(starts) - starts.min() < SHORT_MEMORY * horizon
+        lives, rows = np.minimum(histories.lives, cap), slice(None, None, 1 + len(histories.lives) // MOST_ROWS)
+        alpha, common = len(lives[rows]) / len(starts) / ROWS_PER_PENALTY, {"random_state": seed, "threads": threads}
+        regressor = SpikingCMAC(rule=rule, **SPIKING[rule], **common) if rule else CMAC(alpha=alpha, **CLASSICAL, **common)
+        origin = float(starts.min()) if begin_together else None
+        model = cls(histories.columns, Sensors.of(histories, lives), horizon, origin, cap, regressor)
+        regressor.fit(model.features(histories)[rows], lives[rows])
+        return model
+
+    def features(self, histories: Histories) -> np.ndarray:
+        """By row: age, health, its recent slope, and the long slope of each sign of wear."""
+        origin = histories.times[histories.firsts][histories.owners] if self.origin is None else self.origin
+        ages, signs = (histories.times - origin) / self.horizon, self.sensors(histories)
+        recent = local_lines(signs[:, :1], ages, histories.firsts, SHORT_MEMORY, STIFFNESS)
+        return np.column_stack([ages, *recent, local_lines(signs, ages, histories.firsts, LONG_MEMORY, STIFFNESS)[1]])
+
+    def predict(self, histories: Histories, rows: np.ndarray | None = None) -> np.ndarray:
+        """The life left after each unit's last row, or after each of these rows."""
+        features = self.features(histories)[histories.lasts if rows is None else rows]
+        return np.clip(self.regressor.predict(features), 0, self.cap)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        regressor, arrays = self.regressor.state()
+        header = {"columns": asdict(self.columns), "horizon": self.horizon, "origin": self.origin, "cap": self.cap}
+        header |= {"spiking": isinstance(self.regressor, SpikingCMAC), "regressor": regressor}
+        write_archive(path, KIND, FORMAT, header, arrays | self.sensors._asdict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        with opened(path, KIND, FORMAT) as (header, arrays):
+            regressor = (SpikingCMAC if header["spiking"] else CMAC).from_state(header["regressor"], arrays)
+            sensors = Sensors(*(arrays[name] for name in Sensors._fields))
+            times = header["horizon"], header["origin"], header["cap"]
+            return cls(Columns(**header["columns"]), sensors, *times, regressor)
