@@ -1,0 +1,47 @@
+"""The schedulers that do not learn. Each takes a machine and a trace."""
+
+from typing import Any
+
+import numpy as np
+
+from isocortex.checks import whole
+from isocortex.engine.cpu.calls import Call
+from isocortex.memory import require_memory
+from isocortex.models.numa.kernels.beam import FIELDS, FREE, Beam, search
+from isocortex.models.numa.kernels.queues import GREEDY
+from isocortex.models.numa.machine import Machine, Schedule, Simulation
+from isocortex.models.numa.traces import Trace
+from isocortex.progress import Bar
+
+WIDTH, CAUTION, CORES_AT_ONCE = 32, 30.0, 200_000
+
+
+def round_robin(machine: Machine, trace: Trace) -> Schedule:
+    """The nodes take jobs in turn."""
+    simulation = Simulation(machine, trace)
+    simulation.run.placed[:] = np.arange(len(trace)) % machine.nodes
+    return simulation.finished()
+
+
+def greedy(machine: Machine, trace: Trace) -> Schedule:
+    """Each job goes where it would end soonest."""
+    return Simulation(machine, trace).finished(GREEDY)
+
+
+def at_home(machine: Machine, trace: Trace) -> Schedule:
+    """Each job stays with its data."""
+    return machine.run(trace, trace.homes)
+
+
+def teacher(machine: Machine, trace: Trace, width: int = WIDTH) -> Schedule:
+    """Knows the whole trace, and follows the `width` most promising schedules through it."""
+    simulation, length, cores = Simulation(machine, trace), len(trace), machine.nodes * machine.cores
+    require_memory(whole("width", width, 1, 32_767) * (3 * length + 16 * cores), "The teacher")
+    rows: Any = np.ones(1, np.int32), np.zeros(2 * width * (FREE + cores)), np.zeros(width * FIELDS)
+    trail: Any = np.empty(length * width, np.int16), np.empty(length * width, np.uint8), simulation.run.placed
+    call = Call(search, Beam(simulation.run.jobs, length, width, trace.works.mean(), CAUTION, *rows, *trail))
+    with Bar("Looking ahead", length) as bar:
+        for first in range(0, length, step := 1 + CORES_AT_ONCE // cores):
+            call(min(step, length - first), first)
+            bar.reach(first)
+    return simulation.finished()
