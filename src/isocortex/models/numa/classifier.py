@@ -22,10 +22,18 @@ from isocortex.models.numa.workloads import generate
 from isocortex.settings import thread_count
 
 KIND, FORMAT = "scheduler", 1
-LAYERS, RESOLUTION, RATES = 24, 8, (1.0, 0.3, 0.1)
+LAYERS, RESOLUTION, RATES = 24, 8, (4.0, 2.0, 0.5)
 # The load and skew of the traces that it is taught on, and the seeds from which they start.
-LESSONS = (0.5, 0), (0.85, 0), (1.0, 0), (0.6, 0.9), (0.75, 0.6), (0.9, 0.3)
-LESSON_JOBS, LESSON_SEEDS = 10_000, 1 << 40
+LESSONS = (0.5, 0), (0.85, 0), (1.0, 0), (0.6, 0.9), (0.75, 0.9), (0.8, 0.6), (0.9, 0.3)
+LESSON_JOBS, LESSON_SEEDS, LESSON_WIDTH = 8000, 1 << 40, 2
+
+
+def _varied(trace: Trace, rng: np.random.RandomState) -> Trace:
+    """With a few far longer jobs, and sometimes all bound by memory, so that other people's traces look familiar."""
+    is_long = rng.uniform(size=len(trace)) < rng.uniform(0.005, 0.05)
+    works = rng.permutation(trace.works) ** rng.uniform(0, 1.2) * np.exp(is_long * rng.uniform(1, 5, len(trace)))
+    memory, stretch = (1.0, 1.15) if rng.uniform() < 0.6 else (trace.memory, 1.0)
+    return Trace.of(stretch * trace.arrivals, works / works.mean() * trace.works.mean(), trace.homes, memory)
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,8 @@ class Classifier:
         """On generated traces for this machine, and on any of your own."""
         seeds = LESSON_SEEDS + seed * len(LESSONS) + np.arange(len(LESSONS))
         generated = [generate(machine, LESSON_JOBS, *kind, own) for kind, own in zip(LESSONS, seeds, strict=True)]
-        traces, rng = [*generated, *traces], np.random.RandomState(seed)
+        rng = np.random.RandomState(seed)
+        traces = [*generated, *(_varied(each, rng) for each in generated * 2), *traces]
         require_memory(16 * FEATURES * machine.nodes * sum(map(len, traces)), "Teaching the classifier")
         tiling = Tiling.drawn(np.arange(FEATURES), 1 + np.arange(LAYERS) % 3, RESOLUTION, rng)
         pupil = cls(machine, tiling, np.zeros(tiling.size))
@@ -61,7 +70,7 @@ class Classifier:
     def _lesson(self, trace: Trace) -> tuple[np.ndarray, np.ndarray]:
         """What each of the teacher's decisions looked like, and what it was."""
         simulation = Simulation(self.machine, trace)
-        simulation.run.placed[:] = teacher(self.machine, trace).nodes[simulation.order]
+        simulation.run.placed[:] = teacher(self.machine, trace, LESSON_WIDTH).nodes[simulation.order]
         decisions = self._decisions(simulation, len(trace))
         Call(replay, decisions)(len(trace))
         return decisions.samples.points, simulation.run.placed

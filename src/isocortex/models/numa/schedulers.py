@@ -13,7 +13,9 @@ from isocortex.models.numa.machine import Machine, Schedule, Simulation
 from isocortex.models.numa.traces import Trace
 from isocortex.progress import Bar
 
-WIDTH, CAUTION, CORES_AT_ONCE = 32, 30.0, 200_000
+CAUTION, CORES_AT_ONCE = 100.0, 200_000
+# A short trace can afford a wider search.
+NARROWEST, WIDEST, EFFORT = 16, 1024, 30_000
 
 
 def round_robin(machine: Machine, trace: Trace) -> Schedule:
@@ -33,13 +35,14 @@ def at_home(machine: Machine, trace: Trace) -> Schedule:
     return machine.run(trace, trace.homes)
 
 
-def teacher(machine: Machine, trace: Trace, width: int = WIDTH) -> Schedule:
+def teacher(machine: Machine, trace: Trace, width: int | None = None) -> Schedule:
     """Knows the whole trace, and follows the `width` most promising schedules through it."""
     simulation, length, cores = Simulation(machine, trace), len(trace), machine.nodes * machine.cores
-    require_memory(whole("width", width, 1, 32_767) * (3 * length + 16 * cores), "The teacher")
+    width = min(max(EFFORT // length, NARROWEST), WIDEST) if width is None else whole("width", width, 1, 32_767)
+    require_memory(width * (3 * length + 16 * cores), "The teacher")
     rows: Any = np.ones(1, np.int32), np.zeros(2 * width * (FREE + cores)), np.zeros(width * FIELDS)
     trail: Any = np.empty(length * width, np.int16), np.empty(length * width, np.uint8), simulation.run.placed
-    call = Call(search, Beam(simulation.run.jobs, length, width, trace.works.mean(), CAUTION, *rows, *trail))
+    call = Call(search, Beam(simulation.run.jobs, length, width, np.median(trace.works), CAUTION, *rows, *trail))
     with Bar("Looking ahead", length) as bar:
         for first in range(0, length, step := 1 + CORES_AT_ONCE // cores):
             call(min(step, length - first), first)

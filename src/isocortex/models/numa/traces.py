@@ -61,14 +61,18 @@ class Trace:
 
     @classmethod
     def read(cls, frame: Frame, **chosen: str | None) -> Self:
-        """`chosen` names the column for any of arrival, work, home and memory. Dates count in seconds."""
-        places = {role: frame.column(name) for role, name in chosen.items() if name is not None}
+        """`chosen` names the column for any of arrival, work, home and memory, which may be "" for none.
+
+        Dates count in seconds.
+        """
+        chosen = {role: name if role == "memory" else name or None for role, name in chosen.items()}
+        places = {role: frame.column(name) for role, name in chosen.items() if name}
         for role in NAMES:
-            if role not in places and (place := _column_for(frame, role, set(places.values()))) is not None:
+            if chosen.get(role) is None and (place := _column_for(frame, role, set(places.values()))) is not None:
                 places[role] = place
         columns = []
         for role, (wanted, is_right) in RULES.items():
-            if role not in places:
+            if role == "memory" and role not in places:
                 continue
             if role == "arrival" and frame.kind(places[role]) in ("time", "clock"):
                 times = frame.times(places[role], frame.kind(places[role]))

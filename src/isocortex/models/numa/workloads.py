@@ -11,7 +11,7 @@ ANALYSES, PARTS, TRANSACTION_WORK, PART_WORK, WORK_SPREAD = 0.02, (4, 25), 1.0, 
 # The pace of arrivals changes after each spell of queries, and a hot spot lasts for several spells.
 SPELL, SPELLS_PER_PHASE, PACE_SPREAD = 500, 8, 0.15
 # The load and skew of the nine kinds of trace. As in the report, four cluster on single nodes.
-WORKLOADS = (0.4, 0), (0.55, 0), (0.7, 0), (0.8, 0), (0.9, 0), (0.55, 0.9), (0.65, 0.7), (0.7, 0.5), (0.8, 0.3)
+WORKLOADS = (0.4, 0), (0.55, 0), (0.7, 0), (0.8, 0), (0.9, 0), (0.8, 0.9), (0.83, 0.7), (0.86, 0.5), (0.89, 0.3)
 
 
 def generate(machine: Machine, jobs: int = 100_000, load: float = 0.7, skew: float = 0.0, seed: int = 0) -> Trace:

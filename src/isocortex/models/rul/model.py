@@ -16,6 +16,7 @@ from isocortex.models.rul.sensors import Sensors
 from isocortex.models.rul.trends import local_lines
 
 KIND, FORMAT = "model of remaining life", 1
+NUMBERS = "horizon", "origin", "cap", "least_fresh"
 # The horizon is the number in the series ..., 62.5, 125, 250, ... that is nearest this share of the median life.
 USUAL_HORIZON, SHARE_OF_LIFE = 125.0, 0.6
 # In horizons. These and the CMAC's settings were chosen by cross-validation over C-MAPSS's training engines.
@@ -24,6 +25,8 @@ CLASSICAL = {"layers": 256, "resolution": 3, "order": 4, "epochs": 10}
 SPIKING = {"trend": {"resolution": 3, "order": 3}, "stdp": {"resolution": 5, "order": 4}}
 # Neighbouring rows say much the same, so the penalty on weights grows with their number.
 ROWS_PER_PENALTY, MOST_ROWS = 70, 200_000
+# In horizons, and in standard deviations of the noise.
+SHORTEST_PAST, FRESH_MARGIN = 0.2, 4.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class LifeModel:
     horizon: float
     origin: float | None
     cap: float
+    # The least health at any unit's first row.
+    least_fresh: float
     regressor: CMAC | SpikingCMAC
 
     @classmethod
@@ -60,7 +65,9 @@ class LifeModel:
         alpha, common = len(lives[rows]) / len(starts) / ROWS_PER_PENALTY, {"random_state": seed, "threads": threads}
         regressor = SpikingCMAC(rule=rule, **SPIKING[rule], **common) if rule else CMAC(alpha=alpha, **CLASSICAL, **common)
         origin = float(starts.min()) if begin_together else None
-        model = cls(histories.columns, Sensors.of(histories, lives), horizon, origin, cap, regressor)
+        sensors = Sensors.of(histories, lives)
+        least_fresh = float(sensors(histories)[histories.firsts, 0].min())
+        model = cls(histories.columns, sensors, horizon, origin, cap, least_fresh, regressor)
         regressor.fit(model.features(histories)[rows], lives[rows])
         return model
 
@@ -73,12 +80,24 @@ class LifeModel:
 
     def predict(self, histories: Histories, rows: np.ndarray | None = None) -> np.ndarray:
         """The life left after each unit's last row, or after each of these rows."""
-        features = self.features(histories)[histories.lasts if rows is None else rows]
-        return np.clip(self.regressor.predict(features), 0, self.cap)
+        features = self.features(histories)
+        self._require_enough_past(histories, features)
+        return np.clip(self.regressor.predict(features[histories.lasts if rows is None else rows]), 0, self.cap)
+
+    def _require_enough_past(self, histories: Histories, features: np.ndarray) -> None:
+        """A history that begins late gives no slope unless it is long, and no age unless times count from new."""
+        (ages, health), last_ages = features[histories.firsts, :2].T, features[histories.lasts, 0]
+        if self.origin is None:
+            is_cut, advice = health < self.least_fresh - FRESH_MARGIN, "Give its history from new"
+        else:
+            is_cut = (ages > SHORTEST_PAST) & (last_ages - ages < SHORTEST_PAST)
+            advice = f"Give its history from new, or over a time of at least {SHORTEST_PAST * self.horizon:g}"
+        if is_cut.any():
+            raise FileError(f"Unit {histories.units[is_cut.argmax()]!r} of {histories.name} begins late in life. {advice}.")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         regressor, arrays = self.regressor.state()
-        header = {"columns": asdict(self.columns), "horizon": self.horizon, "origin": self.origin, "cap": self.cap}
+        header = {"columns": asdict(self.columns), **{name: getattr(self, name) for name in NUMBERS}}
         header |= {"spiking": isinstance(self.regressor, SpikingCMAC), "regressor": regressor}
         write_archive(path, KIND, FORMAT, header, arrays | self.sensors._asdict())
 
@@ -87,5 +106,5 @@ class LifeModel:
         with opened(path, KIND, FORMAT) as (header, arrays):
             regressor = (SpikingCMAC if header["spiking"] else CMAC).from_state(header["regressor"], arrays)
             sensors = Sensors(*(arrays[name] for name in Sensors._fields))
-            times = header["horizon"], header["origin"], header["cap"]
-            return cls(Columns(**header["columns"]), sensors, *times, regressor)
+            numbers = {name: header[name] for name in NUMBERS}
+            return cls(Columns(**header["columns"]), sensors, regressor=regressor, **numbers)

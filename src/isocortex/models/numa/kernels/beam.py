@@ -10,7 +10,9 @@ from isocortex.models.numa.kernels.queues import Jobs, duration, enqueue, wait
 # A schedule's row begins with these, and goes on with the times at which the cores are free.
 COST, WORST, FREE = range(3)
 # A candidate's row.
-RANK, BACKLOG, ORIGIN, FIELDS = range(4)
+RANK, BACKLOG, PEAK, ORIGIN, FIELDS = range(5)
+# In units plus mean waits. Beyond this a core is simply out of use, and must not drown the others in rounding.
+LONGEST_BACKLOG = 100.0
 
 
 class Beam(NamedTuple):
@@ -45,23 +47,25 @@ def _schedule(beam: Beam, job: int, number: int) -> Doubles:
 
 
 @inlined
-def _offer(beam: Beam, kept: int, rank: float, backlog: float, origin: int) -> int:
-    """Keep the best in order. Equal backlogs mean equal futures, so only the better of two such stays."""
+def _offer(beam: Beam, kept: int, rank: float, backlog: float, worst: float, origin: int) -> int:
+    """Keep the best in order. Equal backlogs mean equal futures, so one that is no better in any way goes."""
     rows, at = beam.candidates, min(kept, beam.width - 1)
     if kept == beam.width and rank >= rows[at * FIELDS + RANK]:
         return kept
     grown = min(kept + 1, beam.width)
     for other in range(kept):
         if abs(rows[other * FIELDS + BACKLOG] - backlog) <= 1e-12 * backlog:
-            if rank >= rows[other * FIELDS + RANK]:
+            if rank >= rows[other * FIELDS + RANK] and worst >= rows[other * FIELDS + PEAK]:
                 return kept
-            at, grown = other, kept
-            break
+            if rank < rows[other * FIELDS + RANK] and worst <= rows[other * FIELDS + PEAK]:
+                at, grown = other, kept
+                break
     while at and rank < rows[(at - 1) * FIELDS + RANK]:
         for field in range(FIELDS):
             rows[at * FIELDS + field] = rows[(at - 1) * FIELDS + field]
         at -= 1
-    rows[at * FIELDS + RANK], rows[at * FIELDS + BACKLOG], rows[at * FIELDS + ORIGIN] = rank, backlog, origin
+    row = advance(rows, at * FIELDS)
+    row[RANK], row[BACKLOG], row[PEAK], row[ORIGIN] = rank, backlog, worst, origin
     return grown
 
 
@@ -69,16 +73,23 @@ def _offer(beam: Beam, kept: int, rank: float, backlog: float, origin: int) -> i
 def _select(beam: Beam, job: int) -> int:
     jobs, kept, cores = beam.jobs, 0, beam.jobs.nodes * beam.jobs.cores
     caution = min(beam.caution, (beam.length - 1 - job) / cores)
+    limit = beam.unit
+    for node in range(jobs.nodes):
+        limit += wait(jobs, advance(_schedule(beam, job, 0), FREE), job, node) / jobs.nodes
+    limit *= LONGEST_BACKLOG
     for parent in range(beam.alive[0]):
         row, backlog = _schedule(beam, job, parent), 0.0
         for core in range(cores):
+            left = _cost(beam, min(max(row[FREE + core] - jobs.arrivals[job], 0.0), limit))
             # Nodes count a little differently, so that mirror images are told apart.
-            backlog += _cost(beam, max(row[FREE + core] - jobs.arrivals[job], 0.0)) * (1.0 + 1e-6 * core)
+            backlog += left * (1.0 + 1e-6 * core)
         for node in range(jobs.nodes):
             waited = wait(jobs, advance(row, FREE), job, node)
-            cost = _cost(beam, waited + duration(jobs, job, node))
-            after = backlog + (cost - _cost(beam, waited)) * (1.0 + 1e-6 * node * jobs.cores)
-            kept = _offer(beam, kept, row[COST] + cost + caution * after, after, parent * jobs.nodes + node)
+            latency = waited + duration(jobs, job, node)
+            cost, added = _cost(beam, latency), _cost(beam, min(latency, limit)) - _cost(beam, min(waited, limit))
+            after = backlog + added * (1.0 + 1e-6 * node * jobs.cores)
+            rank = row[COST] + cost + caution * after
+            kept = _offer(beam, kept, rank, after, max(row[WORST], latency), parent * jobs.nodes + node)
     return kept
 
 

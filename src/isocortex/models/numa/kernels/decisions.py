@@ -8,7 +8,7 @@ from isocortex.engine.native.lanes import Doubles, advance, inlined
 from isocortex.models.cmac.kernels.tiles import Samples, respond
 from isocortex.models.numa.kernels.queues import Run, duration, enqueue, wait
 
-FEATURES = 5
+FEATURES = 6
 # The usual size of a job is the mean of about this many.
 REMEMBERED_JOBS = 2000
 
@@ -29,9 +29,10 @@ def _usual_work(run: Run, job: int, before: float) -> float:
 @inlined
 def _describe(run: Run, job: int, usual: float, resolution: float, points: Doubles) -> None:
     """Each feature is a share from 0 to 1, so the unit of time does not matter."""
-    jobs, mean, work = run.jobs, 0.0, run.jobs.works[job]
+    jobs, mean, work, soonest = run.jobs, 0.0, run.jobs.works[job], math.inf
     for node in range(jobs.nodes):
         mean += wait(jobs, run.free, job, node) / jobs.nodes
+        soonest = min(soonest, wait(jobs, run.free, job, node) + duration(jobs, job, node))
     at_home = wait(jobs, run.free, job, jobs.homes[job]) + usual
     for node in range(jobs.nodes):
         here, point = wait(jobs, run.free, job, node) + usual, advance(points, node * FEATURES)
@@ -39,7 +40,8 @@ def _describe(run: Run, job: int, usual: float, resolution: float, points: Doubl
         point[1] = resolution * here / (here + mean + usual)
         point[2] = resolution * here / (here + at_home)
         point[3] = resolution * mean / (mean + 4.0 * usual)
-        point[4] = resolution * work / (work + usual)
+        point[4] = resolution * work / (work + mean + usual)
+        point[5] = resolution * (soonest / (wait(jobs, run.free, job, node) + duration(jobs, job, node))) ** 2
 
 
 @RecordKernel
