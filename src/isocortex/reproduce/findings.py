@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Finding:
-    """It meets its target if `ours` is at least that. `published` is None where no such figure is known."""
+    """It meets its target if `ours` is at least that, or with `at_most` no more. `published` is None if unknown."""
 
     measure: str
     published: float | None
@@ -29,10 +29,11 @@ class Finding:
     ours: Estimate
     draw: Callable[["Figure"], None]
     note: str = ""
+    at_most: bool = False
 
     @property
     def met(self) -> bool:
-        return bool(self.ours.value >= self.target)
+        return bool(self.ours.value <= self.target if self.at_most else self.ours.value >= self.target)
 
     def summary(self) -> dict[str, Any]:
         value, interval, trials = self.ours
