@@ -11,8 +11,10 @@ from isocortex.cli.memory import memory
 from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
+from isocortex.cli.rul import rul
 from isocortex.cli.run import RUN_SETTINGS, run
 from isocortex.cli.see import see
+from isocortex.cli.schedule import schedule
 from isocortex.cli.spaun import spaun
 from isocortex.cli.text import text
 from isocortex.errors import IsocortexError
@@ -27,6 +29,8 @@ app.add_typer(text, name="text")
 app.command()(read)
 app.command()(memory)
 app.command()(classify)
+app.command()(rul)
+app.command()(schedule)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 

@@ -122,7 +122,9 @@ class Cells:
         for limit in (EARLIEST, LATEST + TICK):
             wire(sim, lessons, teachers, lines, each, 1.0, begins + limit + TEACHER_LAG)
         wire(sim, lessons, self.stoppers, lines, each, -2000.0, begins + TICK)
-        wire(sim, teachers, self.clocks, self._owners, np.arange(len(self._owners)), self._halt, LAST_TICK - TEACHER_LAG)
+        wire(
+            sim, teachers, self.clocks, self._owners, np.arange(len(self._owners)), self._halt, LAST_TICK - TEACHER_LAG
+        )
         # An output that is still silent is made to fire, just after the last tick.
         wire(sim, teachers, self.outputs, each, each, 100.0, LAST_TICK - TEACHER_LAG - 2 * TIMESTEP)
 

@@ -45,7 +45,7 @@ class TiledRegressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """A header and arrays, for a file. A backend, or a generator given as `random_state`, is left out."""
+        """A header and arrays, for a file. A generator given as `random_state` is left out."""
         check_is_fitted(self)
         given = {name: np.asarray(value).tolist() for name, value in self.get_params().items() if np.isscalar(value)}
         header = {"parameters": given, "resolution": self.tiling_.resolution}

@@ -1,6 +1,5 @@
 """The spiking CMAC as a scikit-learn regressor. Targets become spike times, and answers are read from spike times."""
 
-import importlib
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +32,6 @@ class SpikingCMAC(TiledRegressor):
     rule: "stdp" learns in the synapses, and each cell tends to the mean target in its tile. "trend" moves the active
         cells by the error of the whole network's answer, between batches of trials.
     epochs, max_trials: training ends after this many passes over the samples, or this many trials.
-    backend: the name of a PyNN backend's module.
     threads: the most to use. Results do not depend on it.
     """
 
@@ -47,13 +45,11 @@ class SpikingCMAC(TiledRegressor):
         rule: str = "trend",
         epochs: int = 30,
         max_trials: int = 10_000,
-        backend: str = "isocortex.pynn",
         random_state: Any = 0,
         threads: int | None = None,
     ) -> None:
         self.layers, self.resolution, self.order, self.rule = layers, resolution, order, rule
-        self.epochs, self.max_trials, self.backend = epochs, max_trials, backend
-        self.random_state, self.threads = random_state, threads
+        self.epochs, self.max_trials, self.random_state, self.threads = epochs, max_trials, random_state, threads
 
     def fit(self, X: Any, y: Any) -> Self:
         if self.rule not in tuple(SPANS):
@@ -103,7 +99,9 @@ class SpikingCMAC(TiledRegressor):
             for batch in batches:
                 trends = references[batch] - self._mean_of(network.present(levels[batch]))
                 active, size = cells[batch].ravel(), len(self.weights_)
-                shifts = np.bincount(active, trends.repeat(cells.shape[1]), size) / (np.bincount(active, None, size) + 1)
+                shifts = np.bincount(active, trends.repeat(cells.shape[1]), size) / (
+                    np.bincount(active, None, size) + 1
+                )
                 rate = TREND_RATE * min(1, 2 - 2 * done / len(lessons))
                 self.weights_ = weight_for(np.clip(time_of(self.weights_) + rate * shifts, EARLIEST, LATEST))
                 network.cells.weights = self.weights_
@@ -136,10 +134,12 @@ class SpikingCMAC(TiledRegressor):
 
     @contextmanager
     def _network(self, rates: np.ndarray | None = None) -> Iterator[Network]:
-        sim = importlib.import_module(self.backend)
-        sim.setup(timestep=TIMESTEP, threads=self.threads, progress_bar=False)
+        import isocortex.pynn as sim  # takes a second, which users of the classical CMAC need not wait
+
         levels = self._levels_per_input * self.n_features_in_
-        yield Network(sim, levels, self.tiles_[:, 0], self.tiles_[:, 1:], self.weights_, rates)
+        with sim.isolated():
+            sim.setup(timestep=TIMESTEP, threads=self.threads, progress_bar=False)
+            yield Network(sim, levels, self.tiles_[:, 0], self.tiles_[:, 1:], self.weights_, rates)
 
     def _is_sound(self) -> bool:
         shapes = [each.shape for each in (self.tiles_, self.targets_, self.times_)]

@@ -2,11 +2,11 @@
 
 from isocortex.models.numa.classifier import Classifier
 from isocortex.models.numa.machine import Machine, Schedule
-from isocortex.models.numa.schedulers import at_home, greedy, round_robin, teacher
+from isocortex.models.numa.schedulers import at_home, compared, exhaustive, greedy, round_robin, teacher
 from isocortex.models.numa.traces import Trace
 from isocortex.models.numa.workloads import generate, nine_traces
 
 __all__ = [
     *("Classifier", "Machine", "Schedule", "Trace"),
-    *("at_home", "generate", "greedy", "nine_traces", "round_robin", "teacher"),
+    *("at_home", "compared", "exhaustive", "generate", "greedy", "nine_traces", "round_robin", "teacher"),
 ]

@@ -1,5 +1,6 @@
 """A machine with non-uniform memory access, and what happens when a trace's jobs are placed on it."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from isocortex.checks import number, whole
 from isocortex.engine.cpu.calls import Call
 from isocortex.errors import OptionError
 from isocortex.models.numa.kernels.queues import GIVEN, Jobs, Run, simulate
-from isocortex.models.numa.traces import MOST_NODES, Trace
+from isocortex.models.numa.traces import MOST_NODES, Trace, write_columns
 
 MOST_CORES = 1024
 
@@ -19,6 +20,18 @@ class Schedule(NamedTuple):
 
     nodes: np.ndarray
     latencies: np.ndarray
+
+    def summary(self, trace: Trace) -> dict[str, float]:
+        """The worst, 99th-percentile and mean latency, and the share of jobs that ran away from home."""
+        figures = {
+            "worst": self.latencies.max(),
+            "p99": np.percentile(self.latencies, 99),
+            "mean": self.latencies.mean(),
+        }
+        return {name: float(each) for name, each in (figures | {"remote": np.mean(self.nodes != trace.homes)}).items()}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_columns(path, {"job": 1 + np.arange(len(self.nodes)), "node": self.nodes, "latency": self.latencies})
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,15 @@ class Machine:
         whole("The number of cores", self.cores, 1, MOST_CORES)
         number("The slowdown of remote memory", self.remote, 1, 1000)
 
+    def require_room(self, trace: Trace) -> None:
+        if (highest := int(trace.homes.max())) >= self.nodes:
+            raise OptionError(f"The trace has data on node {highest}, but the nodes are 0 to {self.nodes - 1}.")
+
+    def load(self, trace: Trace) -> float:
+        """The share of its time that the jobs would take at home. Infinite if they all arrive at once."""
+        span = float(np.ptp(trace.arrivals)) * self.nodes * self.cores
+        return float(trace.works.sum()) / span if span else float("inf")
+
     def run(self, trace: Trace, nodes: Any) -> Schedule:
         """With each job placed on the given node."""
         if np.shape(nodes) != (len(trace),) or not np.isin(nodes, np.arange(self.nodes)).all():
@@ -49,8 +71,7 @@ class Simulation:
     """The arrays of a run, with the jobs in order of arrival."""
 
     def __init__(self, machine: Machine, trace: Trace) -> None:
-        if (highest := int(trace.homes.max())) >= machine.nodes:
-            raise OptionError(f"The trace has data on node {highest}, but the nodes are 0 to {machine.nodes - 1}.")
+        machine.require_room(trace)
         each, self.order = np.arange(machine.nodes), np.argsort(trace.arrivals, kind="stable")
         columns: Any = trace.arrivals - trace.arrivals.min(), trace.works, trace.homes, trace.memory
         kinds = float, float, np.int32, float

@@ -1,5 +1,6 @@
 """Traces of jobs, and their files."""
 
+import itertools
 import os
 import re
 from dataclasses import dataclass
@@ -48,16 +49,13 @@ class Trace:
         return cls(*columns)
 
     def __post_init__(self) -> None:
-        for (role, (wanted, is_right)), values in zip(RULES.items(), self._columns, strict=True):
+        columns = self.arrivals, self.works, self.homes, self.memory
+        for (role, (wanted, is_right)), values in zip(RULES.items(), columns, strict=True):
             if np.shape(values) != (len(self),) or not is_right(values).all():
                 raise OptionError(f"The {role} of each job must be {wanted}.")
 
     def __len__(self) -> int:
         return len(self.arrivals)
-
-    @property
-    def _columns(self) -> tuple[np.ndarray, ...]:
-        return self.arrivals, self.works, self.homes, self.memory
 
     @classmethod
     def read(cls, frame: Frame, **chosen: str | None) -> Self:
@@ -85,10 +83,14 @@ class Trace:
         return cls.of(*columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        rows = zip(*(column.tolist() for column in self._columns), strict=True)
-        with replacing(path) as file:
-            file.write(f"{','.join(NAMES)}\n".encode())
-            file.writelines(f"{at!r},{work!r},{int(home)},{share!r}\n".encode() for at, work, home, share in rows)
+        columns = self.arrivals, self.works, self.homes.astype(int), self.memory
+        write_columns(path, dict(zip(NAMES, columns, strict=True)))
+
+
+def write_columns(path: str | os.PathLike[str], columns: dict[str, np.ndarray]) -> None:
+    rows = zip(*(map(repr, column.tolist()) for column in columns.values()), strict=True)
+    with replacing(path) as file:
+        file.writelines(f"{','.join(row)}\n".encode() for row in itertools.chain([list(columns)], rows))
 
 
 def _column_for(frame: Frame, role: str, taken: set[int]) -> int | None:

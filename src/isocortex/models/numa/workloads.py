@@ -37,4 +37,6 @@ def generate(machine: Machine, jobs: int = 100_000, load: float = 0.7, skew: flo
 
 
 def nine_traces(machine: Machine, jobs: int = 100_000, seed: int = 0) -> list[Trace]:
-    return [generate(machine, jobs, load, skew, seed * len(WORKLOADS) + at) for at, (load, skew) in enumerate(WORKLOADS)]
+    return [
+        generate(machine, jobs, load, skew, seed * len(WORKLOADS) + at) for at, (load, skew) in enumerate(WORKLOADS)
+    ]

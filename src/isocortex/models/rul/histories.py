@@ -96,9 +96,7 @@ def training_histories(
         )
     ends = times[np.searchsorted(owners, owners, "right") - 1]
     lives = ends - times if label is None else _complete(frame, label, frame.numbers(label))[order]
-    numbers = {
-        place: frame.numbers(place)[order] for place in free if place != time_at and kinds[place] == "number"
-    }
+    numbers = {place: frame.numbers(place)[order] for place in free if place != time_at and kinds[place] == "number"}
     roles = {place: _role(values, owners, times, ends) for place, values in numbers.items()}
     sensors, fixed = ([frame.names[place] for place in roles if roles[place] == role] for role in ("sensor", "fixed"))
     if not 0 < len(sensors) <= MOST_SENSORS:
@@ -108,7 +106,9 @@ def training_histories(
     time_name, width = None if time_at is None else frame.names[time_at], None if frame.has_header else len(frame.names)
     columns = Columns(frame.names[unit_at], time_name, has_dates, sensors, fixed, categories, width)
     places = frame.matching([*sensors, *fixed, *categories], frame.name)
-    return Histories(frame.name, columns, units, owners, times, *_readings(frame, columns, places, order, numbers), lives)
+    return Histories(
+        frame.name, columns, units, owners, times, *_readings(frame, columns, places, order, numbers), lives
+    )
 
 
 def matching_histories(frame: Frame, columns: Columns, origin: str = "the training table") -> Histories:

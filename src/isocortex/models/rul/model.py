@@ -63,7 +63,9 @@ class LifeModel:
         begin_together = not histories.columns.has_dates and np.median(starts) - starts.min() < SHORT_MEMORY * horizon
         lives, rows = np.minimum(histories.lives, cap), slice(None, None, 1 + len(histories.lives) // MOST_ROWS)
         alpha, common = len(lives[rows]) / len(starts) / ROWS_PER_PENALTY, {"random_state": seed, "threads": threads}
-        regressor = SpikingCMAC(rule=rule, **SPIKING[rule], **common) if rule else CMAC(alpha=alpha, **CLASSICAL, **common)
+        regressor = (
+            SpikingCMAC(rule=rule, **SPIKING[rule], **common) if rule else CMAC(alpha=alpha, **CLASSICAL, **common)
+        )
         origin = float(starts.min()) if begin_together else None
         sensors = Sensors.of(histories, lives)
         least_fresh = float(sensors(histories)[histories.firsts, 0].min())
@@ -82,7 +84,17 @@ class LifeModel:
         """The life left after each unit's last row, or after each of these rows."""
         features = self.features(histories)
         self._require_enough_past(histories, features)
-        return np.clip(self.regressor.predict(features[histories.lasts if rows is None else rows]), 0, self.cap)
+        return self._lives(features[histories.lasts if rows is None else rows])
+
+    def courses(self, histories: Histories, units: np.ndarray, most_rows: int) -> dict[int, tuple]:
+        """For each of these units: ages from its first row to its last, and what would have been predicted then."""
+        rows = np.linspace(histories.firsts[units], histories.lasts[units], most_rows, axis=1).round().astype(int)
+        features = self.features(histories)[rows.ravel()]
+        ages, lives = (each.reshape(rows.shape) for each in (self.horizon * features[:, 0], self._lives(features)))
+        return dict(zip(units.tolist(), zip(ages, lives, strict=True), strict=True))
+
+    def _lives(self, features: np.ndarray) -> np.ndarray:
+        return np.clip(self.regressor.predict(features), 0, self.cap)
 
     def _require_enough_past(self, histories: Histories, features: np.ndarray) -> None:
         """A history that begins late gives no slope unless it is long, and no age unless times count from new."""
@@ -93,7 +105,9 @@ class LifeModel:
             is_cut = (ages > SHORTEST_PAST) & (last_ages - ages < SHORTEST_PAST)
             advice = f"Give its history from new, or over a time of at least {SHORTEST_PAST * self.horizon:g}"
         if is_cut.any():
-            raise FileError(f"Unit {histories.units[is_cut.argmax()]!r} of {histories.name} begins late in life. {advice}.")
+            raise FileError(
+                f"Unit {histories.units[is_cut.argmax()]!r} of {histories.name} begins late in life. {advice}."
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         regressor, arrays = self.regressor.state()
