@@ -15,8 +15,8 @@ import numpy as np
 # Times are in ms from the start signal, and potentials in mV from rest.
 TIMESTEP, TICK, LAST_TICK = 0.25, 1.0, 1.5
 EARLIEST, LATEST, STATES = 13, 20, 8
-# The shortest trial that leaves no trace in the next, and how far into it the start signal comes.
-SHORTEST_TRIAL, LEAD = 50.0, 1.0
+# The shortest trials that leave no trace in the next, without STDP and with it; and when in them the start signal comes.
+FIXED_TRIAL, PLASTIC_TRIAL, LEAD = 48.0, 80.0, 1.0
 THRESHOLD, STRONGEST = 15.0, 2.0
 # How long after the start the output would begin to charge, if its ramp were straight.
 RAMP_BEGINS = 2.125
@@ -170,11 +170,11 @@ class Memory:
     def teach(self, times: Any, trials: int = 20) -> np.ndarray:
         """Give each memory its reference in every trial. Returns their answers meanwhile, by trial and memory."""
         times = np.broadcast_to(np.asarray(times, float), self.count)
-        if not ((times >= EARLIEST) & (times <= self.latest)).all():
-            raise ValueError(f"With blocks={self.blocks}, times must be from {EARLIEST} to {self.latest} ms.")
+        if not np.isin(times, np.arange(EARLIEST, self.latest + 1)).all():
+            raise ValueError(f"With blocks={self.blocks}, times must be whole and from {EARLIEST} to {self.latest} ms.")
         starts, lines = starts_of(self._sim, trials, self.trial), np.tile(np.arange(self.count), trials)
         send(self._sim, self._lessons, lines, np.repeat(starts, self.count))
-        send(self._sim, self._references, lines, np.add.outer(starts, np.round(times)).ravel())
+        send(self._sim, self._references, lines, np.add.outer(starts, times).ravel())
         return self.recall(trials)
 
     def recall(self, trials: int = 1) -> np.ndarray:

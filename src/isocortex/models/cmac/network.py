@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.models.cmac.cells import SHORTEST_TRIAL, TICK, TIMESTEP, Cells, run_trials, send, starts_of, wire
+from isocortex.models.cmac.cells import FIXED_TRIAL, PLASTIC_TRIAL, TICK, TIMESTEP, Cells, run_trials, send, starts_of, wire
 
 LEVELS_PER_TILE = 16
 # A cell holds whole milliseconds. Layers round the reference differently, so that their mean holds the fraction too.
-# They lean early, because a cell that is taught two neighbouring times leans to the later.
-ROUNDINGS = TIMESTEP * np.array([0, -1, 1, -2])
+ROUNDINGS = TIMESTEP * np.array([0, 1, -1, 2])
 
 
 class Network:
@@ -28,6 +27,7 @@ class Network:
     ) -> None:
         self._sim, self._inputs = sim, sim.Population(levels, sim.SpikeSourceArray(), label="inputs")
         self.cells = Cells(sim, owners, weights, rates, firsts.shape[1])
+        self._trial = FIXED_TRIAL if rates is None else PLASTIC_TRIAL
         heard = np.add.outer(firsts, np.arange(LEVELS_PER_TILE)).reshape(len(owners), -1)
         wire(sim, self._inputs, self.cells.clocks, heard.ravel(), np.arange(heard.size) // heard.shape[1], 1.0, TICK)
         if rates is not None:
@@ -38,10 +38,10 @@ class Network:
 
     def present(self, levels: np.ndarray, references: np.ndarray | None = None) -> np.ndarray:
         """A trial for each row of input neurons. Gives each layer's answer in ms, or NaN if it has no such tile."""
-        sim, starts = self._sim, starts_of(self._sim, len(levels), SHORTEST_TRIAL)
+        sim, starts = self._sim, starts_of(self._sim, len(levels), self._trial)
         send(sim, self._inputs, levels.ravel(), np.repeat(starts, levels.shape[1]))
         if references is not None:
             line = np.zeros(len(starts), int)
             send(sim, self._lesson, line, starts)
             send(sim, self._reference, line, starts + np.round(references / TIMESTEP) * TIMESTEP)
-        return run_trials(sim, self.cells.outputs, len(levels), SHORTEST_TRIAL) + TIMESTEP
+        return run_trials(sim, self.cells.outputs, len(levels), self._trial) + TIMESTEP
