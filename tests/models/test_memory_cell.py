@@ -37,7 +37,8 @@ def small_cmac(backend, rate, **options):
     weights, firsts = module("cells").weight_for([15, 16, 17, 18]), np.array([[0], [16], [8], [24]])
     network = module("network").Network(backend, 40, np.array([0, 0, 1, 1]), firsts, weights, rate)
     levels, references = np.tile([[10], [28], [2]], (15, 1)), np.tile([14.0, 19.0, 14.0], 15)
-    return np.nan_to_num(network.present(levels, references if rate else None)).tolist()
+    times = [network.present(levels, references if rate else None), network.present(levels[:3])]
+    return np.nan_to_num(np.vstack(times)).tolist()
 
 
 @pytest.mark.parametrize("blocks", [1, 3])

@@ -99,7 +99,8 @@ def test_order_case_and_columns_that_give_the_answer_away_change_nothing(command
 def test_a_column_of_lives_lets_units_stop_before_they_fail(command):
     rows, left = fleet(2, 40, True)
     ends = {row["Pump ID"]: row["cycle"] + left[int(row["Pump ID"][1:]) - 1] for row in rows}
-    assert error_of(command(changed(rows, RUL=lambda row: ends[row["Pump ID"]] - row["cycle"]), TEST)) < 5
+    rows = changed(rows, RUL=lambda row: ends[row["Pump ID"]] - row["cycle"])
+    assert error_of(command(rows, TEST)) < 0.5 * error_of(command(rows, TEST, "--ignore", "rul"))
 
 
 def test_gaps_sentinels_dates_and_other_clocks_are_borne(command):
@@ -108,7 +109,9 @@ def test_gaps_sentinels_dates_and_other_clocks_are_borne(command):
     assert error_of(command(changed(TRAIN, **holes), changed(TEST, **holes))) < 3.5
     assert error_of(command([TRAIN[0] | {"heat": -9999}, *TRAIN[1:]], TEST)) < 3
     assert error_of(command(changed(TRAIN, "cycle"), changed(TEST, "cycle"))) < 3
-    day = {"when": lambda row: datetime.date(2020, 1, 1) + datetime.timedelta(row["cycle"] + 7 * int(row["Pump ID"][1:]))}
+    day = {
+        "when": lambda row: datetime.date(2020, 1, 1) + datetime.timedelta(row["cycle"] + 7 * int(row["Pump ID"][1:]))
+    }
     assert error_of(command(changed(TRAIN, "cycle", **day), changed(TEST, "cycle", **day))) < 3
     with pytest.raises(IsocortexError, match="begins late in life"):
         command(changed(TRAIN, "cycle", **day), changed([row for row in TEST if row["cycle"] > 70], "cycle", **day))

@@ -18,6 +18,8 @@ EARLIEST, LATEST, STATES = 13, 20, 8
 # The shortest trials that leave no trace in the next, without STDP and with it; and when in them the start signal comes.
 FIXED_TRIAL, PLASTIC_TRIAL, LEAD = 48.0, 80.0, 1.0
 THRESHOLD, STRONGEST = 15.0, 2.0
+# Where NEST's neurons begin. pyNN.nest cannot give these types another initial potential.
+REST = -70.0
 # How long after the start the output would begin to charge, if its ramp were straight.
 RAMP_BEGINS = 2.125
 TAU_PLUS, TAU_MINUS, DEPRESSION, POTENTIATION = 3.0, 10.0, 0.021, 0.0094
@@ -35,8 +37,8 @@ def time_of(weight: Any) -> Any:
 
 def neurons(sim: Any, count: int, label: str, tau: float, threshold: float = 0.5, refractory: float = 0.0) -> Any:
     """Neurons whose potential jumps by the weight of each input."""
-    kind = sim.IF_curr_delta(v_rest=0.0, v_reset=0.0, v_thresh=threshold, tau_m=tau, tau_refrac=refractory)
-    return sim.Population(count, kind, initial_values={"v": 0.0}, label=label)
+    kind = sim.IF_curr_delta(v_rest=REST, v_reset=REST, v_thresh=REST + threshold, tau_m=tau, tau_refrac=refractory)
+    return sim.Population(count, kind, initial_values={"v": REST}, label=label)
 
 
 def wire(sim: Any, pre: Any, post: Any, sources: Any, targets: Any, weight: float, delay: Any = TIMESTEP) -> None:
@@ -90,9 +92,9 @@ class Cells:
         self.clocks = neurons(sim, len(owners), "clocks", 0.5, inputs - 0.5)
         self.stoppers = neurons(sim, len(self._each), "stoppers", 4.0)
         integrator = sim.IF_curr_exp(
-            v_rest=0.0, v_reset=0.0, v_thresh=THRESHOLD, cm=1.0, tau_m=NO_LEAK, tau_syn_E=1.0, tau_refrac=24.0
+            v_rest=REST, v_reset=REST, v_thresh=REST + THRESHOLD, cm=1.0, tau_m=NO_LEAK, tau_syn_E=1.0, tau_refrac=24.0
         )
-        self.outputs = sim.Population(len(self._each), integrator, initial_values={"v": 0.0}, label="outputs")
+        self.outputs = sim.Population(len(self._each), integrator, initial_values={"v": REST}, label="outputs")
         clocks = np.arange(len(owners))
         wire(sim, self.clocks, self.clocks, clocks, clocks, inputs + 1.0, TICK)
         wire(sim, self.outputs, self.stoppers, self._each, self._each, 1.0)

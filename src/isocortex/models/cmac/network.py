@@ -9,7 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.models.cmac.cells import FIXED_TRIAL, PLASTIC_TRIAL, TICK, TIMESTEP, Cells, run_trials, send, starts_of, wire
+from isocortex.models.cmac.cells import (
+    FIXED_TRIAL,
+    PLASTIC_TRIAL,
+    TICK,
+    TIMESTEP,
+    Cells,
+    run_trials,
+    send,
+    starts_of,
+    wire,
+)
 
 LEVELS_PER_TILE = 16
 # A cell holds whole milliseconds. Layers round the reference differently, so that their mean holds the fraction too.

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from isocortex.engine.native.lanes import WIDTH
+from isocortex.memory import require_memory
 from isocortex.models.cmac.kernels.tiles import Layers, Samples
 
 KNOTS = 33
@@ -72,16 +74,20 @@ class Tiling:
 
     def samples(self, weights: Any, points: Any, values: Any, at_once: int = 1) -> Samples:
         """For kernels that hold the addresses of `at_once` points."""
-        addresses: Any = np.zeros(at_once * len(self.inputs), np.int64)
+        addresses: Any = np.zeros(at_once * len(self.inputs) + WIDTH)
         return Samples(self.compiled(), weights, points.shape[-1], points, values, addresses)
 
     def compiled(self) -> Layers:
         (layers, order), size = self.inputs.shape, self.weights_per_layer
         # Powers of an odd number near the golden section scatter the tiles that do not fit.
         base = self.resolution + 1 if (self.resolution + 1) ** order <= size else 40_503
-        strides = np.array([pow(base, place, size) for place in range(order)]) * (self.offsets >= 0)
-        tables: tuple = self.inputs.astype(np.int32), np.maximum(self.offsets, 0.0), strides.astype(np.int64)
-        return Layers(layers, order, size - 1, *map(np.ascontiguousarray, tables))
+        layer, place = np.nonzero(self.offsets >= 0)
+        inputs, rows = np.unique(self.inputs[layer, place], return_inverse=True)
+        require_memory(16 * len(inputs) * (layers + WIDTH), "This CMAC")
+        tables: Any = np.zeros((2, -(-layers // WIDTH), len(inputs), WIDTH))
+        strides = np.array([pow(base, each, size) for each in range(order)])
+        tables[:, layer // WIDTH, rows, layer % WIDTH] = self.offsets[layer, place], strides[place]
+        return Layers(layers, size - 1, len(inputs), inputs.astype(np.int32), *tables)
 
     def fits(self, width: int) -> bool:
         """Whether compiled code may trust it with points of this many inputs."""

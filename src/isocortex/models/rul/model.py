@@ -22,7 +22,10 @@ USUAL_HORIZON, SHARE_OF_LIFE = 125.0, 0.6
 # In horizons. These and the CMAC's settings were chosen by cross-validation over C-MAPSS's training engines.
 SHORT_MEMORY, LONG_MEMORY, STIFFNESS = 0.12, 0.8, 0.13
 CLASSICAL = {"layers": 256, "resolution": 3, "order": 4, "epochs": 10}
-SPIKING = {"trend": {"resolution": 3, "order": 3}, "stdp": {"layers": 16, "resolution": 6, "order": 4, "max_trials": 6000}}
+SPIKING = {
+    "trend": {"resolution": 3, "order": 3},
+    "stdp": {"layers": 16, "resolution": 6, "order": 4, "max_trials": 6000},
+}
 # Neighbouring rows say much the same, so the penalty on weights grows with their number.
 ROWS_PER_PENALTY, MOST_ROWS = 70, 200_000
 # In horizons, and in standard deviations of the noise.

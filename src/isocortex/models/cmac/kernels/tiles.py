@@ -4,44 +4,45 @@ import math
 from typing import NamedTuple
 
 from isocortex.engine.cpu.calls import RecordKernel
-from isocortex.engine.native.lanes import Doubles, Ints, Longs, advance, inlined
+from isocortex.engine.native.lanes import WIDTH, Doubles, Ints, Longs, advance, floor, inlined, like, load, store
 
 
 class Layers(NamedTuple):
-    """Each layer reads `order` inputs, and owns `mask + 1` weights. The three tables are by layer and place."""
+    """Each layer owns `mask + 1` weights. `inputs` lists the `read` inputs that some layer reads.
+
+    `offsets` and `strides` are by group of WIDTH layers, input and layer. A stride is 0 where the layer does not look.
+    """
 
     layers: int
-    order: int
     mask: int
+    read: int
     inputs: Ints
     offsets: Doubles
-    strides: Longs
+    strides: Doubles
 
 
 @inlined
-def locate(tiling: Layers, point: Doubles, addresses: Longs) -> None:
-    """The point is in tile widths, from 0 up."""
-    for layer in range(tiling.layers):
-        tile = 0
-        for at in range(layer * tiling.order, (layer + 1) * tiling.order):
-            tile += int(point[tiling.inputs[at]] + tiling.offsets[at]) * tiling.strides[at]
-        addresses[layer] = layer * (tiling.mask + 1) + (tile & tiling.mask)
-
-
-@inlined
-def respond(tiling: Layers, weights: Doubles, point: Doubles, addresses: Longs) -> float:
-    locate(tiling, point, addresses)
+def respond(tiling: Layers, weights: Doubles, point: Doubles, addresses: Doubles) -> float:
+    """The point is in tile widths, from 0 up. `addresses` receives those of its weights, and needs WIDTH to spare."""
+    for first in range(0, tiling.layers, WIDTH):
+        tiles = like(0.0, point)
+        for place in range(tiling.read):
+            at = first * tiling.read + place * WIDTH
+            tiles += floor(load(tiling.offsets, at) + point[tiling.inputs[place]]) * load(tiling.strides, at)
+        store(addresses, first, tiles)
     total = 0.0
     for layer in range(tiling.layers):
-        total += weights[addresses[layer]]
+        address = layer * (tiling.mask + 1) + (int(addresses[layer]) & tiling.mask)
+        addresses[layer] = address
+        total += weights[address]
     return total
 
 
 @inlined
-def _correct(tiling: Layers, weights: Doubles, addresses: Longs, change: float) -> None:
+def _correct(tiling: Layers, weights: Doubles, addresses: Doubles, change: float) -> None:
     share = change / tiling.layers
     for layer in range(tiling.layers):
-        weights[addresses[layer]] += share
+        weights[int(addresses[layer])] += share
 
 
 class Samples(NamedTuple):
@@ -52,7 +53,7 @@ class Samples(NamedTuple):
     width: int
     points: Doubles
     values: Doubles
-    addresses: Longs
+    addresses: Doubles
 
 
 class Lesson(NamedTuple):
