@@ -23,7 +23,9 @@ PLOTTED_UNITS, PLOTTED_ROWS = 12, 100
 
 def rul(
     train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Units that ran until they failed, or a saved .npz.")],
-    test: Annotated[Path, typer.Argument(metavar="TEST", help="Units in service, with the same columns.")],
+    test: Annotated[
+        Path | None, typer.Argument(metavar="TEST", help="Units in service, with the same columns.")
+    ] = None,
     spiking: Annotated[bool, typer.Option("--spiking", help="Use the spiking CMAC.")] = False,
     rule: Annotated[
         str | None, typer.Option(metavar="trend|stdp", help="Use the spiking CMAC with this rule. Default: trend.")
@@ -56,6 +58,8 @@ def rul(
     training = {"spiking": spiking or None, "rule": rule, "cap": cap, "unit": unit, "time": time, "ignore": ignore}
     if is_saved and (given := [name for name, value in (training | {"seed": seed}).items() if value is not None]):
         raise OptionError(f"--{given[0]} is for training, but {train} is trained already.")
+    if test is None and (plot or truth or not save):
+        raise OptionError("Name a table of units to predict for, or give --save alone to keep the model.")
     for source in filter(None, (train, test, truth)):
         plot = plot and checked_destination(plot, source, (".png", ".svg", ".pdf"))
         save = save and checked_destination(save, source, (".npz",))
@@ -69,14 +73,17 @@ def rul(
     else:
         failed = training_histories(Frame(train, decimal, dates), unit, time, ignore or ())
         columns = failed.columns
-    running = matching_histories(Frame(test, decimal, dates), columns, str(train))
-    lives = truth and true_lives(Frame(truth, decimal), running.units)
+    # A mistake in these files should not wait for the training.
+    running = matching_histories(Frame(test, decimal, dates), columns, str(train)) if test else None
+    lives = true_lives(Frame(truth, decimal), running.units) if truth and running else None
     if not is_saved:
         model = LifeModel.trained(failed, rule or ("trend" if spiking else None), cap, seed or 0, threads)
     if save:
         model.save(save)
-    predicted = model.predict(running)
     print(_described(model), file=sys.stderr)
+    if running is None:
+        return
+    predicted = model.predict(running)
     _print(running.units, predicted, model.cap, as_json)
     if lives is not None:
         print(f"RMSE {((predicted - lives) ** 2).mean() ** 0.5:.4g} against {truth}, not capped.", file=sys.stderr)
