@@ -15,7 +15,7 @@ import numpy as np
 # Times are in ms from the start signal, and potentials in mV from rest.
 TIMESTEP, TICK, LAST_TICK = 0.25, 1.0, 1.5
 EARLIEST, LATEST, STATES = 13, 20, 8
-# The shortest trials that leave no trace in the next, without STDP and with it; and when in them the start signal comes.
+# The shortest trials that leave no trace in the next, without STDP and with it; and when the start signal comes.
 FIXED_TRIAL, PLASTIC_TRIAL, LEAD = 48.0, 80.0, 1.0
 THRESHOLD, STRONGEST = 15.0, 2.0
 # Where NEST's neurons begin. pyNN.nest cannot give these types another initial potential.

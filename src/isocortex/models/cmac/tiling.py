@@ -87,7 +87,8 @@ class Tiling:
         tables: Any = np.zeros((2, -(-layers // WIDTH), len(inputs), WIDTH))
         strides = np.array([pow(base, each, size) for each in range(order)])
         tables[:, layer // WIDTH, rows, layer % WIDTH] = self.offsets[layer, place], strides[place]
-        return Layers(layers, size - 1, len(inputs), inputs.astype(np.int32), *tables)
+        read: Any = inputs.astype(np.int32)
+        return Layers(layers, size - 1, len(read), read, *tables)
 
     def fits(self, width: int) -> bool:
         """Whether compiled code may trust it with points of this many inputs."""

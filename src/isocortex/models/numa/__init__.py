@@ -6,7 +6,5 @@ from isocortex.models.numa.schedulers import at_home, compared, exhaustive, gree
 from isocortex.models.numa.traces import Trace
 from isocortex.models.numa.workloads import generate, nine_traces
 
-__all__ = [
-    *("Classifier", "Machine", "Schedule", "Trace"),
-    *("at_home", "compared", "exhaustive", "generate", "greedy", "nine_traces", "round_robin", "teacher"),
-]
+__all__ = ["Classifier", "Machine", "Schedule", "Trace"]
+__all__ += ["at_home", "compared", "exhaustive", "generate", "greedy", "nine_traces", "round_robin", "teacher"]

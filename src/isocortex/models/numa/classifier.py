@@ -45,14 +45,15 @@ class Classifier:
     @classmethod
     def taught(cls, machine: Machine, traces: Sequence[Trace] = (), seed: int = 0, threads: int | None = None) -> Self:
         """On generated traces for this machine, and on any of your own."""
-        seeds = LESSON_SEEDS + seed * len(LESSONS) + np.arange(len(LESSONS))
-        generated = [generate(machine, LESSON_JOBS, *kind, own) for kind, own in zip(LESSONS, seeds, strict=True)]
+        first = LESSON_SEEDS + seed * len(LESSONS)
+        generated = [generate(machine, LESSON_JOBS, *kind, own) for own, kind in enumerate(LESSONS, first)]
         rng = np.random.RandomState(seed)
         traces = [*generated, *(_varied(each, rng) for each in generated * 2), *traces]
         require_memory(16 * FEATURES * machine.nodes * sum(map(len, traces)), "Teaching the classifier")
         tiling = Tiling.drawn(np.arange(FEATURES), 1 + np.arange(LAYERS) % 3, RESOLUTION, rng)
         pupil = cls(machine, tiling, np.zeros(tiling.size))
         lessons: Any = zip(*in_order(pupil._lesson, traces, thread_count(threads)), strict=True)
+        chosen: Any
         points, chosen = map(np.concatenate, lessons)
         samples = tiling.samples(pupil.weights, points, np.zeros(machine.nodes), machine.nodes)
         for rate in RATES:

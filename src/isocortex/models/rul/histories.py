@@ -13,7 +13,8 @@ from isocortex.files.frames import Frame
 
 # Names are matched as lower-case words. The earlier patterns win.
 UNIT_NAMES = (
-    r"(unit|engine|machine|asset|device|equipment|serial|motor|pump|bearing|battery|turbine) ?(id|no|nr|num|number|name)?",
+    r"(unit|engine|machine|asset|device|equipment|serial|motor|pump|bearing|battery|turbine)"
+    r" ?(id|no|nr|num|number|name)?",
     r"(\w+ )?id",
 )
 TIME_NAMES = (
@@ -106,9 +107,8 @@ def training_histories(
     time_name, width = None if time_at is None else frame.names[time_at], None if frame.has_header else len(frame.names)
     columns = Columns(frame.names[unit_at], time_name, has_dates, sensors, fixed, categories, width)
     places = frame.matching([*sensors, *fixed, *categories], frame.name)
-    return Histories(
-        frame.name, columns, units, owners, times, *_readings(frame, columns, places, order, numbers), lives
-    )
+    values, traits = _readings(frame, columns, places, order, numbers)
+    return Histories(frame.name, columns, units, owners, times, values, traits, lives)
 
 
 def matching_histories(frame: Frame, columns: Columns, origin: str = "the training table") -> Histories:
@@ -118,8 +118,8 @@ def matching_histories(frame: Frame, columns: Columns, origin: str = "the traini
     unit_at, *time_at = frame.matching([columns.unit, *filter(None, [columns.time])], origin)
     places = frame.matching([*columns.sensors, *columns.fixed, *columns.categories], origin)
     units, owners, times, order = _arranged(frame, unit_at, time_at[0] if time_at else None, columns.has_dates)
-    readings = _readings(frame, columns, places, order, {})
-    return Histories(frame.name, columns, units, owners, times, *readings, np.full(len(times), np.nan))
+    values, traits = _readings(frame, columns, places, order, {})
+    return Histories(frame.name, columns, units, owners, times, values, traits, np.full(len(times), np.nan))
 
 
 def true_lives(frame: Frame, units: Sequence[str]) -> np.ndarray:

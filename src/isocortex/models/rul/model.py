@@ -54,7 +54,7 @@ class LifeModel:
         seed: int = 0,
         threads: int | None = None,
     ) -> Self:
-        """`rule` is "trend" or "stdp" for the spiking CMAC. No life counts as more than `cap`, by default the horizon."""
+        """`rule` is "trend" or "stdp" for the spiking CMAC. Lives are cut off at `cap`, by default the horizon."""
         if rule not in (None, *SPANS):
             raise OptionError(f"The rule must be {' or '.join(SPANS)}, not {rule!r}.")
         starts, lasts = histories.times[histories.firsts], histories.lasts
@@ -65,7 +65,8 @@ class LifeModel:
         cap = horizon if cap is None else number("The cap", cap, 0, above=True)
         begin_together = not histories.columns.has_dates and np.median(starts) - starts.min() < SHORT_MEMORY * horizon
         lives, rows = np.minimum(histories.lives, cap), slice(None, None, 1 + len(histories.lives) // MOST_ROWS)
-        alpha, common = len(lives[rows]) / len(starts) / ROWS_PER_PENALTY, {"random_state": seed, "threads": threads}
+        alpha = len(lives[rows]) / len(starts) / ROWS_PER_PENALTY
+        common: dict = {"random_state": seed, "threads": threads}
         regressor = (
             SpikingCMAC(rule=rule, **SPIKING[rule], **common) if rule else CMAC(alpha=alpha, **CLASSICAL, **common)
         )
