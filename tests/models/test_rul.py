@@ -131,6 +131,7 @@ def test_gaps_sentinels_dates_and_other_clocks_are_borne(command):
         (TRAIN, [*TEST[:5], TEST[5] | {"flow": "leak"}], [], "line 7: 'leak' in column 'flow' is not a number"),
         (TRAIN, [*TEST[:5], TEST[5] | {"Pump ID": ""}], [], "line 7: column 'Pump ID' names no unit"),
         (TRAIN, TEST[40:45], [], "'P1' of .* begins late in life"),
+        ([*TRAIN, TRAIN[0] | {"Pump ID": "Total"}], TEST, [], "'Total' is no unit"),
         (TRAIN[:50], TEST, [], "two units or more"),
         (changed(TRAIN, engine=lambda _: 1), TEST, [], "Choose with --unit"),
         (changed(TRAIN, "heat", "shake", "flow", "speed"), TEST, [], "0 sensors"),

@@ -1,6 +1,7 @@
 """The sensor histories of a fleet, and reading them from a table."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -22,6 +23,7 @@ TIME_NAMES = (
     r"(\w+ )?(time|timestamp|datetime|date|age|hours?|days?|weeks?|months?|steps?|t)( \w+)?",
 )
 LIFE_NAME = r"rul|remaining( useful)? life|(time|cycles) to failure|ttf"
+SUMMARY = r"(grand |sub)?totals?:?|sum|mean|average"
 MOST_SENSORS, MOST_CATEGORIES = 1000, 100
 
 
@@ -179,6 +181,8 @@ def _owners(frame: Frame, column: int) -> tuple[list[str], np.ndarray]:
     places = {unit: place for place, unit in enumerate(sorted(set(cells), key=_natural))}
     if absent := [cells.index(unit) for unit in places if is_missing(unit)]:
         raise frame.table.error(frame.lines[min(absent)], f"column {frame.names[column]!r} names no unit")
+    if sums := [unit for unit in places if re.fullmatch(SUMMARY, unit.lower()) and cells.count(unit) == 1]:
+        raise frame.table.error(frame.lines[cells.index(sums[0])], f"{sums[0]!r} is no unit. Remove this row")
     return list(places), np.array([places[cell] for cell in cells])
 
 
@@ -219,7 +223,7 @@ def _role(values: np.ndarray, owners: np.ndarray, times: np.ndarray, ends: np.nd
 
 
 def _category(cell: str) -> str:
-    return "" if is_missing(cell) else " ".join(cell.casefold().split())
+    return "" if is_missing(cell) else " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
 
 
 def _categories(frame: Frame, column: int) -> list[str]:
