@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 from pathlib import Path
@@ -110,6 +111,23 @@ def test_the_command_compares_saves_and_writes_placements(classifier, tmp_path):
     assert np.array_equal(nodes, classifier(Machine(), trace).nodes)
     found = json.loads(command(path, "--model", tmp_path / "saved.npz", "--json").stdout)
     assert {row["scheduler"]: row["worst"] for row in found}["classifier"] == latencies.max()
+    Trace.of(trace.arrivals, trace.works, trace.homes + 1, trace.memory).save(path)
+    assert command(path, "--placements", tmp_path / "placed.csv").stdout == done.stdout
+    assert np.array_equal(np.loadtxt(tmp_path / "placed.csv", delimiter=",", skiprows=1)[:, 1], nodes + 1)
+
+
+def test_odd_cells_give_finite_latencies_or_a_message(classifier, tmp_path):
+    rng, scheduled = np.random.default_rng(0), 0
+    for _ in range(100):
+        cells = np.array([["arrival", "work", "home", "memory"], *[[at, 2, at % 4, 0.5] for at in range(6)]], object)
+        cells[rng.integers(7), rng.integers(4)] = rng.choice(["", "0", "1", "3", "-1", "1e30", "1e-30", "1e308", "x"])
+        np.savetxt(tmp_path / "trace.csv", cells, "%s", ",")
+        with contextlib.suppress(IsocortexError):
+            trace = Trace.read(Frame(tmp_path / "trace.csv"))
+            for each in classifier(Machine(), trace), numa.teacher(Machine(), trace, 8):
+                assert np.isfinite(each.latencies).all() and (each.latencies >= trace.works).all()
+            scheduled += 1
+    assert 20 < scheduled < 80
 
 
 @pytest.mark.parametrize(

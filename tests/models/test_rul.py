@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import datetime
 import io
@@ -14,6 +15,7 @@ from isocortex.errors import IsocortexError
 from isocortex.files.frames import Frame
 from isocortex.models.rul import LifeModel, matching_histories, training_histories, true_lives
 from isocortex.models.rul.gaps import Filler
+from isocortex.models.rul.model import CLASSICAL
 from isocortex.models.rul.trends import local_lines
 
 SAVED = Path(__file__).parent / "formats/life-model-1.npz"
@@ -144,6 +146,24 @@ def test_gaps_sentinels_dates_and_other_clocks_are_borne(command):
 def test_mistakes_are_named(train, test, options, message, command):
     with pytest.raises(IsocortexError, match=message):
         command(train, test, *options)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_odd_cells_give_finite_lives_or_a_message(written, monkeypatch):
+    monkeypatch.setitem(CLASSICAL, "layers", 8)
+    rng, predicted = np.random.default_rng(0), 0
+    for _ in range(40):
+        tables = [changed(TRAIN[:300:12]), changed(TEST[:150:12])]
+        rows, name = tables[rng.integers(2)], rng.choice(list(TRAIN[0]))
+        cell = rng.choice(["", "0", "-1", "1e300", "-1e30", "1e-300", "x", "2024-01-01"])
+        for row in rows[rng.integers(len(rows)) :][: rng.choice([1, 1, 99])]:
+            row[name] = cell
+        with contextlib.suppress(IsocortexError):
+            model = LifeModel.trained(training_histories(Frame(written("train.csv", tables[0]))))
+            lives = model.predict(matching_histories(Frame(written("test.csv", tables[1])), model.columns))
+            assert np.isfinite(lives).all()
+            predicted += 1
+    assert predicted > 10
 
 
 def test_local_lines_are_weighted_least_squares_on_each_units_past():

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +26,7 @@ def schedule(
     ] = None,
     arrival: Annotated[str | None, _column("arrival times")] = None,
     work: Annotated[str | None, _column("run times at home, in the same unit")] = None,
-    home: Annotated[str | None, _column("the nodes that hold the data, from 0")] = None,
+    home: Annotated[str | None, _column("the nodes that hold the data")] = None,
     memory: Annotated[str | None, _column("the share of time spent on memory, or '' for all of it")] = None,
     train: Annotated[
         list[Path] | None, typer.Option(metavar="TRACE", help="Teach on this trace too. May be repeated.")
@@ -60,19 +60,23 @@ def schedule(
         raise OptionError(f"--train is for teaching, but {model} is taught already.")
     chosen = {"arrival": arrival, "work": work, "home": home, "memory": memory}
     traces = [numa.Trace.read(Frame(path, decimal, dates), **chosen) for path in (file, *(train or ()))]
-    trace, saved = traces[0], model and numa.Classifier.load(model)
-    usual = asdict(saved.machine) if saved else {"nodes": int(max(each.homes.max() for each in traces)) + 1}
-    machine = numa.Machine(**usual | given)
+    saved = model and numa.Classifier.load(model)
+    given = (asdict(saved.machine) if saved else {}) | given
+    lowest, highest = int(min(each.homes.min() for each in traces)), int(max(each.homes.max() for each in traces))
+    # Homes from 1 to the number of nodes, or else to an even number, were counted from 1.
+    first_node = int(lowest == 1 and highest == given.get("nodes", highest + highest % 2))
+    trace, *lessons = (replace(each, homes=each.homes - first_node) for each in traces)
+    machine = numa.Machine(**{"nodes": highest + 1 - first_node} | given)
     machine.require_room(trace)
-    classifier = saved or numa.Classifier.taught(machine, traces[1:], threads=threads)
+    classifier = saved or numa.Classifier.taught(machine, lessons, threads=threads)
     schedules = numa.compared(machine, trace, classifier, threads)
     if save:
         classifier.save(save)
     if placements:
-        schedules["classifier"].save(placements)
+        schedules["classifier"].save(placements, first_node)
     load = machine.load(trace)
     print(
-        f"{len(trace):,} jobs on {machine.nodes} nodes of {machine.cores} cores"
+        f"{len(trace):,} jobs on {machine.nodes} nodes{' (numbered from 1)' * first_node} of {machine.cores} cores"
         + (f", which they would keep {load:.0%} busy at home." if load < float("inf") else "."),
         file=sys.stderr,
     )

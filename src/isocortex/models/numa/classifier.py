@@ -26,6 +26,8 @@ LAYERS, RESOLUTION, RATES = 24, 8, (4.0, 2.0, 0.5)
 # The load and skew of the traces that it is taught on, and the seeds from which they start.
 LESSONS = (0.5, 0), (0.85, 0), (1.0, 0), (0.6, 0.9), (0.75, 0.9), (0.8, 0.6), (0.9, 0.3)
 LESSON_JOBS, LESSON_SEEDS, LESSON_WIDTH = 8000, 1 << 40, 2
+# A decision among many nodes teaches much, so fewer of them are kept.
+NODES_PER_SKIP = 16
 
 
 def _varied(trace: Trace, rng: np.random.RandomState) -> Trace:
@@ -49,7 +51,7 @@ class Classifier:
         generated = [generate(machine, LESSON_JOBS, *kind, own) for own, kind in enumerate(LESSONS, first)]
         rng = np.random.RandomState(seed)
         traces = [*generated, *(_varied(each, rng) for each in generated * 2), *traces]
-        require_memory(16 * FEATURES * machine.nodes * sum(map(len, traces)), "Teaching the classifier")
+        require_memory(24 * FEATURES * machine.nodes * max(map(len, traces)), "Teaching the classifier")
         tiling = Tiling.drawn(np.arange(FEATURES), 1 + np.arange(LAYERS) % 3, RESOLUTION, rng)
         pupil = cls(machine, tiling, np.zeros(tiling.size))
         lessons: Any = zip(*in_order(pupil._lesson, traces, thread_count(threads)), strict=True)
@@ -74,7 +76,8 @@ class Classifier:
         simulation.run.placed[:] = teacher(self.machine, trace, LESSON_WIDTH).nodes[simulation.order]
         decisions = self._decisions(simulation, len(trace))
         Call(replay, decisions)(len(trace))
-        return decisions.samples.points, simulation.run.placed
+        kept = slice(None, None, 1 + self.machine.nodes // NODES_PER_SKIP)
+        return decisions.samples.points[kept].copy(), simulation.run.placed[kept]
 
     def _decisions(self, simulation: Simulation, jobs: int) -> Decisions:
         samples = self.tiling.samples(self.weights, np.zeros((jobs, self.machine.nodes, FEATURES)), np.zeros(0))

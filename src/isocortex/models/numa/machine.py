@@ -30,8 +30,9 @@ class Schedule(NamedTuple):
         }
         return {name: float(each) for name, each in (figures | {"remote": np.mean(self.nodes != trace.homes)}).items()}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        write_columns(path, {"job": 1 + np.arange(len(self.nodes)), "node": self.nodes, "latency": self.latencies})
+    def save(self, path: str | os.PathLike[str], first_node: int = 0) -> None:
+        jobs = 1 + np.arange(len(self.nodes))
+        write_columns(path, {"job": jobs, "node": first_node + self.nodes, "latency": self.latencies})
 
 
 @dataclass(frozen=True)

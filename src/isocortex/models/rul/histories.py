@@ -24,7 +24,7 @@ TIME_NAMES = (
 )
 LIFE_NAME = r"rul|remaining( useful)? life|(time|cycles) to failure|ttf"
 SUMMARY = r"(grand |sub)?totals?:?|sum|mean|average"
-MOST_SENSORS, MOST_CATEGORIES = 1000, 100
+MOST_SENSORS, MOST_CATEGORIES, LARGEST = 1000, 100, 1e40
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def training_histories(
             "Training needs two units or more, with several rows each. Give the right column with --unit."
         )
     ends = times[np.searchsorted(owners, owners, "right") - 1]
-    lives = ends - times if label is None else _complete(frame, label, frame.numbers(label))[order]
-    numbers = {place: frame.numbers(place)[order] for place in free if place != time_at and kinds[place] == "number"}
+    lives = ends - times if label is None else _complete(frame, label, _numbers(frame, label))[order]
+    numbers = {place: _numbers(frame, place)[order] for place in free if place != time_at and kinds[place] == "number"}
     roles = {place: _role(values, owners, times, ends) for place, values in numbers.items()}
     sensors, fixed = ([frame.names[place] for place in roles if roles[place] == role] for role in ("sensor", "fixed"))
     if not 0 < len(sensors) <= MOST_SENSORS:
@@ -193,7 +193,7 @@ def _arranged(frame: Frame, unit_at: int, time_at: int | None, has_dates: bool) 
         order = np.argsort(owners, kind="stable")
         return units, owners[order], 1.0 + np.arange(len(order)) - np.searchsorted(owners[order], owners[order]), order
     days = has_dates and (frame.times(time_at) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    times = _complete(frame, time_at, frame.numbers(time_at) if days is False else days)
+    times = _complete(frame, time_at, _numbers(frame, time_at) if days is False else days)
     order = np.lexsort((times, owners))
     if len(again := np.flatnonzero((np.diff(owners[order]) == 0) & (np.diff(times[order]) == 0))):
         first, second = order[again[0] : again[0] + 2]
@@ -203,6 +203,15 @@ def _arranged(frame: Frame, unit_at: int, time_at: int | None, has_dates: bool) 
             f"{frame.lines[first]}. Remove one row, or name other columns with --unit and --time",
         )
     return units, owners[order], times[order], order
+
+
+def _numbers(frame: Frame, column: int) -> np.ndarray:
+    """Within limits that keep their squares and ratios finite."""
+    sizes = np.abs(values := frame.numbers(column))
+    if len(wrong := np.flatnonzero(sizes > LARGEST)):
+        problem = f"{values[wrong[0]]:g} in column {frame.names[column]!r} is beyond the limit of {LARGEST:g}"
+        raise frame.table.error(frame.lines[wrong[0]], problem)
+    return np.where(sizes < 1 / LARGEST, 0.0, values)
 
 
 def _complete(frame: Frame, column: int, values: np.ndarray) -> np.ndarray:
@@ -239,7 +248,7 @@ def _categories(frame: Frame, column: int) -> list[str]:
 def _readings(frame: Frame, columns: Columns, places: list[int], order: np.ndarray, known: dict) -> tuple:
     """Values and traits. `places` are those of the sensors, the fixed numbers and the categories."""
     count = len(columns.sensors) + len(columns.fixed)
-    parts = [known[place] if place in known else frame.numbers(place)[order] for place in places[:count]]
+    parts = [known[place] if place in known else _numbers(frame, place)[order] for place in places[:count]]
     for part, place in zip(parts, places, strict=False):
         if np.isnan(part).all():
             raise FileError(f"Column {frame.names[place]!r} of {frame.name} is empty. Leave it out with --ignore.")

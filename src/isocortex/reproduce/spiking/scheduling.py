@@ -41,7 +41,7 @@ def _worst(study: Study) -> tuple[dict[str, np.ndarray], Callable[[Figure], None
             axes.bar(places + 0.17 * (at - 2), worst[name][0], 0.17, color=colour, label=name)
         axes.set_xticks(places, [f"{load:.0%}\n{skew:.0%}" for load, skew in WORKLOADS])
         axes.set(xlabel="Load, and skew", ylabel="Worst latency, ms", yscale="log")
-        axes.legend(ncols=2, loc="upper left")
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
     return worst, draw
 
