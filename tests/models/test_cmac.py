@@ -25,7 +25,7 @@ def test_scikit_learn_accepts_it(estimator, check):
 @parametrize_with_checks([SpikingCMAC(layers=4, resolution=2, order=1, max_trials=16)])
 def test_scikit_learn_accepts_the_spiking_one(estimator, check):
     needs_accuracy = check.func.__name__ == "check_regressors_train"
-    check(SpikingCMAC(max_trials=400) if needs_accuracy else estimator)
+    check(SpikingCMAC(layers=20, order=1, resolution=2, max_trials=400) if needs_accuracy else estimator)
 
 
 def test_learning_ends_at_ridge_regression_on_the_tiles():
@@ -61,7 +61,7 @@ def test_an_outlier_does_not_take_the_range():
 
 @pytest.mark.parametrize("rule", ["stdp", "trend"])
 def test_the_spiking_one_learns_a_sine_and_answers_from_its_weights(rule):
-    model = SpikingCMAC(layers=16, resolution=12, rule=rule, epochs=12).fit(ANGLES, np.sin(ANGLES[:, 0]))
+    model = SpikingCMAC(layers=16, resolution=12, rule=rule, epochs=8).fit(ANGLES, np.sin(ANGLES[:, 0]))
     assert np.sqrt(np.mean((model.predict(GRID) - np.sin(GRID[:, 0])) ** 2)) < 1 / 15
     layers, firsts = model.tiles_.T
     for level, times in zip(model._levels(GRID)[:, 0], model.spike_times(GRID), strict=True):

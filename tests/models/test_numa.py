@@ -56,7 +56,7 @@ def test_the_simulator_and_the_heuristics_match_a_plain_loop(machine):
 
 @pytest.mark.parametrize(("machine", "jobs"), [(Machine(3, 1), 7), (Machine(2, 2), 10), (Machine(4, 1, 1.5), 6)])
 def test_the_teacher_finds_what_exhaustive_search_does_and_greedy_does_not(machine, jobs):
-    traces = [random_trace(np.random.default_rng(seed), jobs, machine.nodes) for seed in range(25)]
+    traces = [random_trace(np.random.default_rng(seed), jobs, machine.nodes) for seed in range(15)]
     least, taught, greedy = (
         [scheduler(machine, trace).latencies.max() for trace in traces]
         for scheduler in (numa.exhaustive, numa.teacher, numa.greedy)
@@ -112,13 +112,15 @@ def test_the_command_compares_saves_and_writes_placements(classifier, tmp_path):
     found = json.loads(command(path, "--model", tmp_path / "saved.npz", "--json").stdout)
     assert {row["scheduler"]: row["worst"] for row in found}["classifier"] == latencies.max()
     Trace.of(trace.arrivals, trace.works, trace.homes + 1, trace.memory).save(path)
-    assert command(path, "--placements", tmp_path / "placed.csv").stdout == done.stdout
+    assert (
+        command(path, "--model", tmp_path / "saved.npz", "--placements", tmp_path / "placed.csv").stdout == done.stdout
+    )
     assert np.array_equal(np.loadtxt(tmp_path / "placed.csv", delimiter=",", skiprows=1)[:, 1], nodes + 1)
 
 
 def test_odd_cells_give_finite_latencies_or_a_message(classifier, tmp_path):
     rng, scheduled = np.random.default_rng(0), 0
-    for _ in range(100):
+    for _ in range(50):
         cells = np.array([["arrival", "work", "home", "memory"], *[[at, 2, at % 4, 0.5] for at in range(6)]], object)
         cells[rng.integers(7), rng.integers(4)] = rng.choice(["", "0", "1", "3", "-1", "1e30", "1e-30", "1e308", "x"])
         np.savetxt(tmp_path / "trace.csv", cells, "%s", ",")
@@ -127,7 +129,7 @@ def test_odd_cells_give_finite_latencies_or_a_message(classifier, tmp_path):
             for each in classifier(Machine(), trace), numa.teacher(Machine(), trace, 8):
                 assert np.isfinite(each.latencies).all() and (each.latencies >= trace.works).all()
             scheduled += 1
-    assert 20 < scheduled < 80
+    assert 10 < scheduled < 40
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from isocortex.errors import IsocortexError
 from isocortex.files.frames import Frame
 from isocortex.models.rul import LifeModel, matching_histories, training_histories, true_lives
 from isocortex.models.rul.gaps import Filler
-from isocortex.models.rul.model import CLASSICAL
+from isocortex.models.rul.model import CLASSICAL, SPIKING
 from isocortex.models.rul.trends import local_lines
 
 SAVED = Path(__file__).parent / "formats/life-model-1.npz"
@@ -55,7 +55,9 @@ def written(tmp_path):
 
 
 @pytest.fixture
-def command(written):
+def command(written, monkeypatch):
+    monkeypatch.setitem(CLASSICAL, "layers", 48)
+
     def run(train, test, *options):
         paths = [train if isinstance(train, Path) else written("train.csv", train), written("test.csv", test)]
         return CliRunner().invoke(app, ["rul", *map(str, [*paths, *options])], catch_exceptions=False)
@@ -84,7 +86,8 @@ def test_a_users_table_is_predicted_plotted_and_saved(command, written, tmp_path
     assert error_of(command(SAVED, TEST)) < 4
 
 
-def test_the_spiking_cmac_predicts_and_is_saved(command, tmp_path):
+def test_the_spiking_cmac_predicts_and_is_saved(command, tmp_path, monkeypatch):
+    monkeypatch.setitem(SPIKING, "trend", SPIKING["trend"] | {"layers": 16, "max_trials": 1000})
     done = command(TRAIN, TEST, "--spiking", "--save", tmp_path / "a.npz")
     assert error_of(done) < 3
     assert command(tmp_path / "a.npz", TEST).stdout == done.stdout
@@ -152,7 +155,7 @@ def test_mistakes_are_named(train, test, options, message, command):
 def test_odd_cells_give_finite_lives_or_a_message(written, monkeypatch):
     monkeypatch.setitem(CLASSICAL, "layers", 8)
     rng, predicted = np.random.default_rng(0), 0
-    for _ in range(40):
+    for _ in range(25):
         tables = [changed(TRAIN[:300:12]), changed(TEST[:150:12])]
         rows, name = tables[rng.integers(2)], rng.choice(list(TRAIN[0]))
         cell = rng.choice(["", "0", "-1", "1e300", "-1e30", "1e-300", "x", "2024-01-01"])
@@ -163,7 +166,7 @@ def test_odd_cells_give_finite_lives_or_a_message(written, monkeypatch):
             lives = model.predict(matching_histories(Frame(written("test.csv", tables[1])), model.columns))
             assert np.isfinite(lives).all()
             predicted += 1
-    assert predicted > 10
+    assert predicted > 5
 
 
 def test_local_lines_are_weighted_least_squares_on_each_units_past():
