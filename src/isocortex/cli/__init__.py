@@ -13,8 +13,8 @@ from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
 from isocortex.cli.rul import rul
 from isocortex.cli.run import RUN_SETTINGS, run
-from isocortex.cli.see import see
 from isocortex.cli.schedule import schedule
+from isocortex.cli.see import see
 from isocortex.cli.spaun import spaun
 from isocortex.cli.text import text
 from isocortex.errors import IsocortexError
