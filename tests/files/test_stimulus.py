@@ -28,6 +28,8 @@ SAVED = {
     "colour.png": lambda: (Image.fromarray(SCENE).convert("RGB"), {}),
     "deep.png": lambda: (Image.fromarray(SCENE.astype(np.uint16) * 257), {}),
     "deep.tif": lambda: (Image.fromarray(SCENE.astype(np.uint16) * 257), {}),
+    "big-endian.tif": lambda: (Image.fromarray((SCENE.astype(np.uint16) * 257).astype(">u2")), {}),
+    "floats.tif": lambda: (Image.fromarray(SCENE / np.float32(255)), {}),
     "ink.png": lambda: (Image.fromarray(np.dstack([0 * SCENE, 255 - SCENE])), {}),
     "turned.png": turned,
     "grey.bmp": lambda: (Image.fromarray(SCENE), {}),
@@ -96,3 +98,10 @@ def test_stacks_equal_numpys_and_a_failure_keeps_the_old_file(tmp_path):
         for name in "ab":
             np.testing.assert_array_equal(saved[name], np.concatenate([part[name] for part in parts]), strict=True)
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("level", [np.float32(255), np.float32(-1), np.float32("nan"), np.int32(70_000)])
+def test_levels_that_would_be_clipped_are_refused(level, tmp_path):
+    Image.fromarray(np.array([[0, level]], level.dtype)).save(tmp_path / "odd.tif")
+    with pytest.raises(FileError, match="has levels from"):
+        Stimulus(tmp_path / "odd.tif")

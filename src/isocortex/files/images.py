@@ -21,6 +21,10 @@ STRIP_PIXELS = 1 << 20
 SIGNATURES = b"\x89PNG", b"\xff\xd8\xff"
 TIFF_SIGNATURES = b"II*\0", b"MM\0*"
 DAMAGE = (EOFError, IndexError, OSError, SyntaxError, TypeError, ValueError, struct.error, zlib.error)
+# Pillow's modes of more than 8 bits, each with its white.
+DEEP = {"I": 65535, "I;16": 65535, "I;16B": 65535, "I;16L": 65535, "F": 1}
+# Resampling leaves floats a little outside their range.
+LEEWAY = 0.01
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -56,7 +60,7 @@ class Picture:
 
     def grey(self) -> Image.Image:
         """In 8 bits, as it looks on white."""
-        if self.image.mode not in ("I", "I;16", "F") and not self.image.has_transparency_data:
+        if self.image.mode not in DEEP and not self.image.has_transparency_data:
             return self.image.convert("L")
         rows = math.ceil(STRIP_PIXELS / self.shape[1])
         strips = (self.pixels((slice(row, row + rows), slice(None))) for row in range(0, self.shape[0], rows))
@@ -109,6 +113,12 @@ def _decode(file: io.BufferedReader, path: str | os.PathLike[str], tiff: bool) -
     # Up to four bytes a pixel, and a second copy if it must be turned upright.
     require_memory(8 * image.width * image.height, f"Reading {path}", "Crop it or scale it down.")
     image.load()
+    if image.mode in ("I", "F"):
+        levels, white = np.asarray(image), DEEP[image.mode]
+        if not -LEEWAY <= levels.min() <= levels.max() <= white + LEEWAY:
+            raise FileError(
+                f"{path} has levels from {levels.min():g} to {levels.max():g}. Scale them to lie from 0 to {white:,}."
+            )
     return image
 
 
@@ -121,11 +131,11 @@ def _upright(image: Image.Image) -> Image.Image:
 
 
 def _channels(strip: Image.Image, shrink: int) -> np.ndarray:
-    if strip.mode in ("I", "I;16", "F"):
+    if strip.mode in DEEP:
         # Pillow's own conversion would clip these to 8 bits.
         levels = np.asarray(strip, np.float32)
         opacity = (levels != strip.info.get("transparency", np.nan)).astype(np.float32)
-        grey = Image.fromarray(levels * opacity / (1 if strip.mode == "F" else 65535))
+        grey = Image.fromarray(levels * opacity / DEEP[strip.mode])
         bands, full = [grey, grey, grey, Image.fromarray(opacity)], 1
     else:
         bands, full = [band.convert("F") for band in strip.convert("RGBA").convert("RGBa").split()], 255
