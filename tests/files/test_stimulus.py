@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -54,9 +56,10 @@ def test_scaling_keeps_the_brightness_and_the_middle(shape, tmp_path):
     np.testing.assert_allclose(frame + frame[:, ::-1], 1, atol=0.01)
 
 
-def write_video(path, frames, rate):
+def write_video(path, frames, rate, codec="ffv1", pix_fmt="bgr0", pixel_aspect=1):
     with av.open(path, "w") as container:
-        stream = container.add_stream("ffv1", rate, width=frames[0].shape[1], height=frames[0].shape[0], pix_fmt="bgr0")
+        stream = container.add_stream(codec, rate, width=frames[0].shape[1], height=frames[0].shape[0], pix_fmt=pix_fmt)
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.dstack([frame] * 3), "rgb24")))
         container.mux(stream.encode())
@@ -105,3 +108,22 @@ def test_levels_that_would_be_clipped_are_refused(level, tmp_path):
     Image.fromarray(np.array([[0, level]], level.dtype)).save(tmp_path / "odd.tif")
     with pytest.raises(FileError, match="has levels from"):
         Stimulus(tmp_path / "odd.tif")
+
+
+@pytest.mark.parametrize("name", ["film.avi", "film.mp4", "film.h264"])
+def test_frames_that_are_stored_out_of_order_keep_their_times(name, tmp_path):
+    write_video(tmp_path / name, [np.roll(SCENE, shift, axis=1) for shift in range(12)], 25, "libx264", "yuv420p")
+    assert [duration for _, duration in Stimulus(tmp_path / name).frames((3, 5))] == [40] * 12
+
+
+def test_the_last_frame_lasts_its_own_time(tmp_path):
+    flash, blank = Image.fromarray(SCENE), Image.fromarray(0 * SCENE)
+    flash.save(tmp_path / "flash.gif", save_all=True, append_images=[blank], duration=[30, 500])
+    assert [duration for _, duration in Stimulus(tmp_path / "flash.gif").frames((3, 5))] == [30, 500]
+
+
+def test_wide_pixels_give_the_shape_that_a_player_shows(tmp_path):
+    write_video(tmp_path / "wide.mp4", [SCENE] * 2, 25, "libx264", "yuv420p", pixel_aspect=2)
+    stimulus = Stimulus(tmp_path / "wide.mp4")
+    assert stimulus.shape == (24, 80)
+    np.testing.assert_allclose(next(stimulus.frames((24, 80)))[0][4::8, 8::16, 0], SCENE[::8, ::8] / 255, atol=0.05)

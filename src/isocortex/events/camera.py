@@ -80,4 +80,4 @@ class Video:
         return joined(self)
 
     def _frames(self) -> Iterator[tuple[float, np.ndarray]]:
-        return ((1e6 * seconds, frame) for seconds, frame in video.timed_frames(self.path, "gray"))
+        return ((1e6 * frame.start, frame.pixels) for frame in video.timed_frames(self.path, "gray"))

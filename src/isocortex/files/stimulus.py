@@ -10,20 +10,22 @@ from PIL import Image
 
 from isocortex.errors import FileError, MissingExtraError
 from isocortex.files.images import TIFF_SIGNATURES, Picture, may_be_image, read_image
-from isocortex.files.video import timed_frames
+from isocortex.files.video import Frame, timed_frames
 
 # A large image is first averaged over squares. The last of a row is cut short, which must hardly matter.
 FEWEST_SQUARES = 128
 
 
 class Stimulus:
-    """`shape` is its own height and width, once upright. A video of one frame counts as an image."""
+    """`shape` is its own height and width, as it looks on screen. A video of one frame counts as an image."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         still = self._still()
-        pictures = [still] if still else [picture for _, picture in itertools.islice(self._decoded(), 2)]
-        self._first, self.shape, self.is_video = pictures[0], pictures[0].shape, len(pictures) > 1
+        frames = [] if still else list(itertools.islice(self._decoded(), 2))
+        self._first, self.is_video = still or _picture(frames[0]), len(frames) > 1
+        height, width = self._first.shape
+        self.shape = height, max(1, round(width * frames[0].pixel_aspect)) if frames else width
 
     def _still(self) -> Picture | None:
         try:
@@ -36,10 +38,9 @@ class Stimulus:
         picture = read_image(self.path, tiff=True)
         return None if picture.image.format == "PNG" and getattr(picture.image, "is_animated", False) else picture
 
-    def _decoded(self) -> Iterator[tuple[float, Picture]]:
+    def _decoded(self) -> Iterator[Frame]:
         try:
-            for seconds, pixels in timed_frames(self.path, "rgba"):
-                yield seconds, Picture(Image.fromarray(pixels))
+            yield from timed_frames(self.path, "rgba")
         except MissingExtraError as error:
             raise MissingExtraError(f"{self.path} is not a still PNG, JPEG or TIFF image. {error}") from None
 
@@ -48,13 +49,20 @@ class Stimulus:
         if not self.is_video:
             yield _fitted(self._first, shape), None
             return
-        for (start, picture), (end, last) in itertools.pairwise(self._decoded()):
-            if last.shape != self.shape:
-                raise FileError(f"The frames of {self.path} change their size at {end:g} s.")
-            # Times are rounded rather than durations, so that errors do not add up.
-            duration = float(round(1000 * end) - round(1000 * start))
-            yield _fitted(picture, shape), duration
-        yield _fitted(last, shape), duration
+        for frame, last in itertools.pairwise(self._decoded()):
+            if last.pixels.shape != frame.pixels.shape:
+                raise FileError(f"The frames of {self.path} change their size at {last.start:g} s.")
+            yield _fitted(_picture(frame), shape), _milliseconds(frame.start, last.start)
+        yield _fitted(_picture(last), shape), max(_milliseconds(last.start, last.end), 1.0)
+
+
+def _picture(frame: Frame) -> Picture:
+    return Picture(Image.fromarray(frame.pixels))
+
+
+def _milliseconds(start: float, end: float) -> float:
+    """Times are rounded rather than durations, so that errors do not add up."""
+    return float(round(1000 * end) - round(1000 * start))
 
 
 def _fitted(picture: Picture, shape: tuple[int, int]) -> np.ndarray:
