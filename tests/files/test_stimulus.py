@@ -33,6 +33,7 @@ SAVED = {
     "big-endian.tif": lambda: (Image.fromarray((SCENE.astype(np.uint16) * 257).astype(">u2")), {}),
     "floats.tif": lambda: (Image.fromarray(SCENE / np.float32(255)), {}),
     "ink.png": lambda: (Image.fromarray(np.dstack([0 * SCENE, 255 - SCENE])), {}),
+    "light ink.png": lambda: (Image.fromarray(np.dstack([0 * SCENE + 255, SCENE])), {}),
     "turned.png": turned,
     "grey.bmp": lambda: (Image.fromarray(SCENE), {}),
     "grey.gif": lambda: (Image.fromarray(SCENE), {}),
@@ -127,3 +128,10 @@ def test_wide_pixels_give_the_shape_that_a_player_shows(tmp_path):
     stimulus = Stimulus(tmp_path / "wide.mp4")
     assert stimulus.shape == (24, 80)
     np.testing.assert_allclose(next(stimulus.frames((24, 80)))[0][4::8, 8::16, 0], SCENE[::8, ::8] / 255, atol=0.05)
+
+
+def test_a_transparent_animation_keeps_one_ground(tmp_path):
+    first, *rest = (Image.fromarray(np.dstack([0 * SCENE + 255] * 3 + [SCENE * shown])) for shown in (0, 1, 0))
+    first.save(tmp_path / "flash.png", save_all=True, append_images=rest, duration=40)
+    found = [frame[..., 0] for frame, _ in Stimulus(tmp_path / "flash.png").frames(SCENE.shape)]
+    np.testing.assert_allclose(found, [0 * SCENE, SCENE / 255, 0 * SCENE], atol=1e-6)
