@@ -20,3 +20,12 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
     if above and value == least:
         raise OptionError(f"{name} must be above {least:g}.")
     return float(value)
+
+
+def checked_shape(shape: Any, most: float = 2**31 - 1) -> tuple[int, int]:
+    """An image's height and width."""
+    try:
+        height, width = shape
+    except (TypeError, ValueError):
+        raise OptionError(f"shape must be a height and a width, not {shape!r}.") from None
+    return whole("The height", height, 1, most), whole("The width", width, 1, most)

@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from isocortex.errors import FileError
-from isocortex.files import images
+from isocortex.files import images, srgb
 from isocortex.files.images import read_image
 
 GREY = np.kron([[0, 255, 102], [51, 204, 153]], np.ones((8, 8))).astype(np.uint8)
@@ -111,3 +111,9 @@ def test_fuzzed_images_are_read_or_refused(read, kind):
         except FileError:
             refused += 1
     assert 0 < refused < 300
+
+
+def test_srgb_has_its_published_levels_and_comes_back():
+    np.testing.assert_allclose(srgb.to_linear(np.array([0, 10, 128, 255]) / 255), [0, 0.003035, 0.21586, 1], atol=1e-6)
+    levels = np.linspace(0, 1, 256)
+    np.testing.assert_allclose(srgb.from_linear(srgb.to_linear(levels)), levels, atol=1e-6)

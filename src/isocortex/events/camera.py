@@ -12,10 +12,10 @@ from isocortex.checks import number
 from isocortex.errors import OptionError
 from isocortex.events.arrays import Size, checked_size, in_order, joined, make_events
 from isocortex.files import video
+from isocortex.files.srgb import LUMA
 
 # Added to brightness, from 0 to 1, so that noise in the dark is not a large contrast.
 DARK = 0.02
-LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 LEAST_CONTRAST = 0.01
 
 
@@ -29,7 +29,7 @@ def _log_brightness(frame: Any) -> np.ndarray:
     checked_size(frame.shape[1::-1])
     if not 0 <= brightness.min() <= brightness.max() <= 1.001:
         raise OptionError("A frame of floats must lie between 0 and 1.")
-    return np.log((brightness @ LUMINANCE if frame.ndim == 3 else brightness) + DARK)
+    return np.log((brightness @ LUMA if frame.ndim == 3 else brightness) + DARK)
 
 
 def watch(timed_frames: Iterable[tuple[float, Any]], contrast: Any = 0.2) -> Iterator[np.ndarray]:

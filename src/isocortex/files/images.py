@@ -70,6 +70,12 @@ class Picture:
         return Image.fromarray(np.concatenate(levels))
 
 
+def scaled_shape(shape: tuple[int, ...], longest_side: float) -> tuple[int, int]:
+    """The height and width in the same proportion, each of at least one pixel."""
+    height, width = (max(1, round(side * longest_side / max(shape))) for side in shape)
+    return height, width
+
+
 def may_be_image(start: bytes) -> bool:
     """Whether a file that begins with these four bytes is PNG or JPEG."""
     return start.startswith(SIGNATURES)

@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from isocortex.files.images import scaled_shape
+
 SIDE = 28
 BOX = 20
 # Stroke widths, as shares of the digit's size, that the network reads well. Others are thickened or thinned.
@@ -13,7 +15,7 @@ DETAIL = 160
 
 def resized(plane: np.ndarray, longest_side: int) -> np.ndarray:
     """Scale a grey image, keeping its proportions."""
-    height, width = (max(1, round(length * longest_side / max(plane.shape))) for length in plane.shape)
+    height, width = scaled_shape(plane.shape, longest_side)
     method = Image.Resampling.BICUBIC if longest_side > max(plane.shape) else Image.Resampling.HAMMING
     return np.asarray(Image.fromarray(plane.astype(np.float32, copy=False)).resize((width, height), method))
 

@@ -4,9 +4,10 @@ import os
 
 import numpy as np
 
-from isocortex.checks import whole
+from isocortex.checks import checked_shape
 from isocortex.columns.beliefs import Hierarchy
 from isocortex.errors import OptionError
+from isocortex.files.images import scaled_shape
 from isocortex.models.drawings.recogniser import WORKING_SIDE, Recogniser
 from isocortex.report.stages import Sight, Stage
 
@@ -23,9 +24,8 @@ class Observer:
         threads: int | None = None,
         weights: Hierarchy | str | os.PathLike[str] | None = None,
     ) -> None:
-        height, width = (whole("A side", side, 1) for side in shape)
-        scale = min(1, WORKING_SIDE / max(height, width))
-        self.shape = max(1, round(height * scale)), max(1, round(width * scale))
+        shape = checked_shape(shape)
+        self.shape = scaled_shape(shape, min(max(shape), WORKING_SIDE))
         self._recogniser = Recogniser(weights, threads)
 
     def look(self, frame: np.ndarray, duration: float = DURATION, right: np.ndarray | None = None) -> Sight:

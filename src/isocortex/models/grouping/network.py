@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.checks import number, whole
+from isocortex.checks import checked_shape, number, whole
 from isocortex.errors import OptionError
 from isocortex.models.grouping.fields import CORNERS, SIDES, along, gabor, square, strip
 from isocortex.models.grouping.sheets import Sheet, Wiring, new_sheet
@@ -193,6 +193,4 @@ def check_design(shape: tuple[int, int], orientations: int, layers: int, pooling
     if whole("pooling", pooling, 3, 31) % 2 == 0:
         raise OptionError(f"pooling must be odd, not {pooling}.")
     whole("layers", layers, 1, MOST_LAYERS)
-    if np.shape(shape) != (2,):
-        raise OptionError(f"shape must be a height and a width, not {shape!r}.")
-    return whole("The height", shape[0], 1, LONGEST_SIDE), whole("The width", shape[1], 1, LONGEST_SIDE)
+    return checked_shape(shape, LONGEST_SIDE)

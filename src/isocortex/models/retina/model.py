@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.checks import number, whole
+from isocortex.checks import checked_shape, number, whole
 from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.calls import Call, run_together, team_of
 from isocortex.engine.native.lanes import WIDTH
@@ -55,9 +55,7 @@ class Retina:
         seed: int = 0,
         threads: int | None = None,
     ) -> None:
-        if np.shape(shape) != (2,):
-            raise OptionError(f"shape must be a height and a width, not {shape!r}.")
-        self.shape = whole("The height", shape[0], 1, LONGEST_SIDE), whole("The width", shape[1], 1, LONGEST_SIDE)
+        self.shape = checked_shape(shape, LONGEST_SIDE)
         self.circuit = circuits.standard() if circuit is None else circuit
         if not (
             isinstance(self.circuit, Mapping) and {*(isinstance(s, Signal) for s in self.circuit.values())} == {True}

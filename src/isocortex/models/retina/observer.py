@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from isocortex.files.srgb import from_linear
 from isocortex.models.retina.model import Retina
 from isocortex.models.retina.screen import WHITE, Screen
 from isocortex.progress import Bar
@@ -49,4 +50,4 @@ class Observer:
 
 
 def light_stage(light: np.ndarray) -> Stage:
-    return Stage("Light", light, "grey", np.minimum(light / WHITE, 1) ** (1 / 2.2), "td")
+    return Stage("Light", light, "grey", from_linear(light / WHITE), "td")

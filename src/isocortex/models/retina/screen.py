@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from isocortex.checks import number, whole
+from isocortex.checks import checked_shape, number, whole
 from isocortex.errors import OptionError
-from isocortex.models.retina.signals import LUMINANCE
+from isocortex.files.images import scaled_shape
+from isocortex.files.srgb import LUMINANCE, to_linear
 
 # In trolands.
 BLACK, WHITE = 2.0, 200.0
@@ -15,10 +16,9 @@ class Screen:
     """Its `shape` has the stimulus's aspect. Its longest side is `size`, or else the stimulus's own up to `usual`."""
 
     def __init__(self, shape: tuple[int, int], size: int | None, usual: int, most: int) -> None:
-        height, width = (whole("A side of the stimulus", side, 1) for side in shape)
-        longest = max(height, width)
-        scale = (min(longest, usual) if size is None else whole("size", size, LEAST_SIZE, most)) / longest
-        self.shape = max(round(height * scale), 1), max(round(width * scale), 1)
+        shape = checked_shape(shape)
+        longest = min(max(shape), usual) if size is None else whole("size", size, LEAST_SIZE, most)
+        self.shape = scaled_shape(shape, longest)
         self._asked, self._shown = 0.0, 0
 
     def show(self, frame: np.ndarray, duration: float, right: np.ndarray | None) -> tuple[np.ndarray, int]:
@@ -31,5 +31,4 @@ class Screen:
         self._asked += number("duration", duration, 0, LONGEST_LOOK, above=True)
         steps = max(round(self._asked) - self._shown, 1)
         self._shown += steps
-        linear = np.where(frame > 0.04045, ((frame + 0.055) / 1.055) ** 2.4, frame / 12.92)
-        return BLACK + (WHITE - BLACK) * (linear @ np.array(LUMINANCE, np.float32)), steps
+        return BLACK + (WHITE - BLACK) * (to_linear(frame) @ np.array(LUMINANCE, np.float32)), steps

@@ -8,10 +8,9 @@ import numpy as np
 
 from isocortex.checks import number
 from isocortex.errors import OptionError
+from isocortex.files.srgb import LUMINANCE
 from isocortex.models.retina.kernels import steps
 
-# Of linear red, green and blue, by ITU-R BT.709.
-LUMINANCE = 0.2126, 0.7152, 0.0722
 LARGEST = 1e30
 MOST_EXACT_POWER = 16
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from isocortex.checks import checked_shape
 from isocortex.columns import Attractors
 from isocortex.models.v1.cortex import MOST_SIDE
-from isocortex.models.v1.eyes import OPPONENCY, as_frame, checked_shape
+from isocortex.models.v1.eyes import OPPONENCY, as_frame
 from isocortex.models.v1.kernels.layout import ANGLES, SIDE, SLOTS
 from isocortex.models.v1.receptive_fields import ACROSS, DEGREES
 

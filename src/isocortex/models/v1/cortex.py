@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from isocortex.checks import whole
+from isocortex.checks import checked_shape, whole
 from isocortex.columns.threads import in_parts
 from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.calls import Call
@@ -15,7 +15,7 @@ from isocortex.errors import OptionError
 from isocortex.memory import require_memory
 from isocortex.models.v1 import receptive_fields
 from isocortex.models.v1.attractor import Tuning, attractor, box, inputs, trained_tuning
-from isocortex.models.v1.eyes import Eyes, Ganglia, as_frame, checked_shape
+from isocortex.models.v1.eyes import Eyes, Ganglia, as_frame
 from isocortex.models.v1.kernels.afferents import BUNDLE, PLACES, STEREO_LINE, Sensing, v1_afferents
 from isocortex.models.v1.kernels.layout import (
     ANGLES,

@@ -4,17 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.checks import whole
 from isocortex.columns.threads import in_parts
 from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.calls import Call
 from isocortex.errors import OptionError
+from isocortex.files.srgb import LUMA
 from isocortex.models.v1.kernels.afferents import Relay
 from isocortex.models.v1.kernels.eyes import BAND, COLOUR_REACH, FINE_REACH, REACH, Looking, v1_ganglia
 from isocortex.models.v1.kernels.layout import CHANNELS, EYES, HALO_COLUMNS, HALO_ROWS, MAGNO_STEP, SIDE, SUBFIELD
 
 # From sRGB to lightness, red against green, and blue against yellow.
-OPPONENCY = np.array([[0.299, 0.587, 0.114], [1, -1, 0], [-0.5, -0.5, 1]], np.float32)
+OPPONENCY = np.array([LUMA, [1, -1, 0], [-0.5, -0.5, 1]], np.float32)
 PARVO_SIGMA, MAGNO_SIGMA, COLOUR_SIGMA, SURROUND = 1.0, 3.8, 2.0, 0.2
 OVERLAP = HALO_ROWS * SIDE, HALO_COLUMNS * SIDE
 # Resampling leaves values a little outside the range.
@@ -26,12 +26,6 @@ class Ganglia(NamedTuple):
 
     parvo: np.ndarray
     magno: np.ndarray
-
-
-def checked_shape(shape: Any, most: float) -> tuple[int, int]:
-    if np.shape(shape) != (2,):
-        raise OptionError(f"The shape must be a height and a width, not {shape!r}.")
-    return whole("The height", shape[0], 1, most), whole("The width", shape[1], 1, most)
 
 
 def as_frame(image: Any, shape: tuple[int, int], name: str) -> np.ndarray:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.checks import whole
+from isocortex.checks import checked_shape, whole
+from isocortex.files.images import scaled_shape
 from isocortex.models.v1.cortex import FULL_SCALE, MOST_SIDE, V1
-from isocortex.models.v1.eyes import checked_shape
 from isocortex.models.v1.kernels.layout import SIDE
 from isocortex.models.v1.receptive_fields import DEGREES
 from isocortex.report.stages import Sight, Stage
@@ -27,14 +27,10 @@ class Observer:
     DURATION = 200.0
 
     def __init__(self, shape: tuple[int, int], threads: int | None = None, size: int | None = None) -> None:
-        height, width = checked_shape(shape, 2**31 - 1)
-        longest = max(height, width)
-        if size is None:
-            most = min(math.sqrt(math.prod(FULL_SCALE) / (height * width)), MOST_SIZE / longest)
-            scale = min(max(1, SMALLEST_UNSCALED / longest), most)
-        else:
-            scale = whole("size", size, LEAST_SIZE, MOST_SIZE) / longest
-        self.shape = max(1, round(height * scale)), max(1, round(width * scale))
+        shape = checked_shape(shape)
+        at_full_scale = max(shape) * math.sqrt(math.prod(FULL_SCALE) / math.prod(shape))
+        usual = min(max(*shape, SMALLEST_UNSCALED), at_full_scale, MOST_SIZE)
+        self.shape = scaled_shape(shape, usual if size is None else whole("size", size, LEAST_SIZE, MOST_SIZE))
         self.v1 = V1(self.shape, threads)
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:

@@ -4,13 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from isocortex.files.srgb import from_linear
+
 Shape = tuple[int, int]
-
-
-def encoded(luminance: np.ndarray) -> np.ndarray:
-    """From linear light to sRGB."""
-    light = np.clip(luminance, 0, 1)
-    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055).astype(np.float32)
 
 
 def wave(shape: Shape, degrees: float, period: float, phase: float = 0.0) -> np.ndarray:
@@ -22,7 +18,7 @@ def wave(shape: Shape, degrees: float, period: float, phase: float = 0.0) -> np.
 
 def grating(shape: Shape, degrees: float, period: float = 10, contrast: float = 1, phase: float = 0.0) -> np.ndarray:
     """The contrast is Michelson's, in linear light."""
-    return encoded(0.5 + 0.5 * contrast * wave(shape, degrees, period, phase))
+    return from_linear(0.5 + 0.5 * contrast * wave(shape, degrees, period, phase))
 
 
 class Silhouette(NamedTuple):
@@ -46,7 +42,9 @@ def silhouette(side: int, rng: np.random.Generator, contrast: float = 1) -> Silh
     bearings = np.linspace(0, 2 * np.pi, 16 * side, endpoint=False)
     outline = radius(bearings)[:, None] * np.stack([np.sin(bearings), np.cos(bearings)], axis=1) + (side - 1) / 2
     down, right = (np.roll(outline, -1, axis=0) - np.roll(outline, 1, axis=0)).T
-    return Silhouette(encoded(0.5 + contrast * (outside - 0.5)), outline, np.degrees(np.arctan2(-down, right)) % 180)
+    return Silhouette(
+        from_linear(0.5 + contrast * (outside - 0.5)), outline, np.degrees(np.arctan2(-down, right)) % 180
+    )
 
 
 def stereogram(disparity: Any, rng: np.random.Generator, dot: int = 1) -> tuple[np.ndarray, np.ndarray]:
