@@ -45,11 +45,20 @@ def test_an_image_gives_the_arrays_of_the_python_call_and_a_figure(command):
     assert np.asarray(Image.open("isocortex-results/a $bar$.png.v1.png")).std() > 10
 
 
-def test_a_stereo_pair_gives_its_disparity(command):
-    dots = np.kron(np.random.default_rng(0).integers(0, 2, (64, 70)), np.full((2, 2), 255)).astype(np.uint8)
-    Image.fromarray(dots[:, :128]).save("left.png")
-    Image.fromarray(dots[:, 4:132]).save("right.png")
-    assert command("left.png", "--right", "right.png")[0]["median_disparity"] == pytest.approx(4, abs=0.3)
+@pytest.mark.parametrize(("side", "shift", "size"), [(128, 4, None), (64, 10, None), (256, 20, 128)])
+def test_a_stereo_pair_gives_its_disparity_in_its_own_pixels(side, shift, size, tmp_path):
+    dots = np.kron(np.random.default_rng(0).integers(0, 2, (128, 140)), np.full((2, 2), 255)).astype(np.uint8)
+    Image.fromarray(dots[:side, :side]).save(tmp_path / "left.png")
+    Image.fromarray(dots[:side, shift : side + shift]).save(tmp_path / "right.png")
+    stages, summary = see(tmp_path / "left.png", right=tmp_path / "right.png", size=size)
+    assert summary["median_disparity"] == np.nanmedian(stages["disparity"].values) == pytest.approx(shift, abs=0.3)
+
+
+def test_a_stereo_pair_saves_both_eyes(command):
+    bar(20).save("left.png")
+    bar(17).save("right.png")
+    assert command("left.png", "--right", "right.png")[0]["median_disparity"] == pytest.approx(3, abs=0.3)
+    assert np.load("isocortex-results/left.png.v1.npz")["right_stimulus"][0, :, 0].argmax() == 17
 
 
 def test_the_retina_follows_a_video_frame_by_frame(command):

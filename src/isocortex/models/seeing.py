@@ -45,6 +45,8 @@ class Viewing:
         kind = importlib.import_module(f"isocortex.models.{PACKAGES[model]}.observer").Observer
         if unknown := [name for name in options if name not in inspect.signature(kind).parameters]:
             raise OptionError(f"The model {model} has no option {unknown[0]}.")
+        if right is not None:
+            options["stereo"] = True
         self.is_video, self.observer = left.is_video, kind(left.shape, **options)
 
     def __iter__(self) -> Iterator[Sight]:

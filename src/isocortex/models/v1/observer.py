@@ -20,21 +20,24 @@ SMALLEST_UNSCALED = 128
 class Observer:
     """`size` is the longest side to work at.
 
-    By default an image keeps its own size, from SMALLEST_UNSCALED up to the full scale's number of pixels.
+    By default an image keeps its own size, from SMALLEST_UNSCALED up to the full scale's number of pixels. A
+    `stereo` pair is not enlarged, which would put its disparities out of reach.
     """
 
     # One fixation. V1 concludes afresh from each frame, however long it is shown.
     DURATION = 200.0
 
-    def __init__(self, shape: tuple[int, int], threads: int | None = None, size: int | None = None) -> None:
+    def __init__(
+        self, shape: tuple[int, int], threads: int | None = None, size: int | None = None, stereo: bool = False
+    ) -> None:
         shape = checked_shape(shape)
         at_full_scale = max(shape) * math.sqrt(math.prod(FULL_SCALE) / math.prod(shape))
-        usual = min(max(*shape, SMALLEST_UNSCALED), at_full_scale, MOST_SIZE)
+        usual = min(max(*shape, 1 if stereo else SMALLEST_UNSCALED), at_full_scale, MOST_SIZE)
         self.shape = scaled_shape(shape, usual if size is None else whole("size", size, LEAST_SIZE, MOST_SIZE))
-        self.v1 = V1(self.shape, threads)
+        self.v1, self._reduction = V1(self.shape, threads), shape[1] / self.shape[1]
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
-        """The stages are the left eye's."""
+        """The stages are the left eye's. Disparity is in the stimulus's own pixels."""
         ganglia, percepts = self.v1.ganglia(frame, right), self.v1.see(frame, right)
         parvo, (strength, angles) = ganglia.parvo[0], percepts.contours
         stages = {
@@ -58,8 +61,9 @@ class Observer:
             "boundary_share": float(percepts.boundaries.mean()),
         }
         if right is not None:
-            stages["disparity"] = Stage("Disparity", percepts.disparity, "signed", unit="pixels")
-            fused = percepts.disparity[np.isfinite(percepts.disparity)]
-            summary["fused_share"] = fused.size / percepts.disparity.size
+            disparity = percepts.disparity * self._reduction
+            stages["disparity"] = Stage("Disparity", disparity, "signed", unit="pixels")
+            fused = disparity[np.isfinite(disparity)]
+            summary["fused_share"] = fused.size / disparity.size
             summary["median_disparity"] = float(np.median(fused)) if fused.size else None
         return Sight(stages, summary)
