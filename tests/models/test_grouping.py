@@ -142,6 +142,14 @@ def test_observer_selects_the_object_under_a_point():
     assert Observer((1, 1)).look(frame[:1, :1], 0.2).stages["v4"].values.shape == (1, 1)
 
 
+@pytest.mark.parametrize(("duration", "selected"), [(100, False), (250, True)])
+def test_a_short_look_selects_or_says_that_it_did_not(duration, selected):
+    frame = np.ones((16, 16, 3), np.float32)
+    frame[4:12, 4:12] = 0.2
+    summary = Observer((16, 16), select=[(0.5, 0.5)]).look(frame, duration).summary
+    assert summary["selected"] == (summary["boundary_points_by_layer"][1] > 0) == selected
+
+
 def test_mistakes_are_named():
     model = Grouping((3, 3), layers=2)
     for mistake, words in (

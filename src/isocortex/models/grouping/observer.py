@@ -53,13 +53,16 @@ class Observer:
         self.model = Grouping(self.shape, orientations, layers, pooling, record, seed=seed, threads=threads)
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
-        """Rates are those of the last 200 ms of the look."""
+        """Rates are those of the last 200 ms of the look, or of less if selection starts within them."""
         light, steps = self._screen.show(frame, duration, right)
-        before = max(steps - WINDOW, 0)
+        before, until_selection = max(steps - WINDOW, 0), SELECTION_TIME - int(self.model.time)
+        if self._waiting and until_selection < steps:
+            before = max(before, until_selection)
         with Bar("Grouping", steps) as bar:
             for done in range(0, before, SELECTION_TIME):
                 self._run(min(SELECTION_TIME, before - done), light)
                 bar.reach(done)
+        is_waiting = bool(self._waiting)
         activity = self._run(steps - before, light)
         lgn, v1, v2 = activity["lgn"], activity["v1"][0], activity["v2"]
         stages = {
@@ -73,7 +76,8 @@ class Observer:
             stages[f"v4{key}"] = Stage(f"V4 brightness{title}", brightness, "signed", unit="Hz")
         network, present = self.model.network, (activity.boundaries > PRESENT).sum(axis=(1, 2)).tolist()
         sizes = {"neurons": network.neurons, "synapses": network.synapses}
-        return Sight(stages, {"time_ms": self.model.time, **sizes, "boundary_points_by_layer": present})
+        summary = {"time_ms": self.model.time, **sizes, "boundary_points_by_layer": present}
+        return Sight(stages, summary | ({"selected": not is_waiting} if len(v2) > 1 else {}))
 
     def _run(self, steps: int, light: np.ndarray) -> Activity:
         activity = self.model.run(steps, light)
