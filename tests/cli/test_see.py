@@ -7,6 +7,8 @@ from PIL import Image, ImageDraw
 
 from isocortex.cli import main
 from isocortex.models.seeing import see
+from isocortex.report.stage_figure import draw_stages
+from isocortex.report.stages import Stage
 
 
 @pytest.fixture
@@ -103,3 +105,11 @@ def test_bad_input_is_refused_and_leaves_no_file(arguments, message, command, tm
     film("three.gif", [1, 2, 3])
     assert message in command(*arguments.split())
     assert not list(tmp_path.glob("isocortex-results/*"))
+
+
+def test_the_figure_shows_a_thin_picture_and_tells_nan_from_zero(tmp_path):
+    values = np.repeat([[np.nan, 1e-9]], 2000, axis=1)
+    draw_stages(tmp_path / "thin.png", "", [Stage("", values, "signed")])
+    pixels = np.asarray(Image.open(tmp_path / "thin.png").convert("RGB"), int)
+    for colour in (143, 188, 143), (247, 247, 247):
+        assert (np.abs(pixels - colour).max(axis=2) <= 2).sum() > 3000

@@ -12,6 +12,10 @@ from isocortex.files.atomic import replacing
 from isocortex.report.stages import Stage
 
 MOST_COLUMNS, PANEL_INCHES = 4, 3.2
+# A thinner picture is stretched to this, so that it can be seen.
+THINNEST = 1 / 8
+# Smaller values are rounding errors, which must not fill the scale.
+NOTHING = 1e-5
 
 
 def draw_stages(path: Path, title: str, stages: Sequence[Stage]) -> None:
@@ -22,9 +26,12 @@ def draw_stages(path: Path, title: str, stages: Sequence[Stage]) -> None:
     figure.suptitle(title.encode(errors="replace").decode(), parse_math=False)
     for place, stage in enumerate(stages, 1):
         axes, picture = figure.add_subplot(rows, columns, place), _picture(stage)
-        shown = axes.imshow(picture, interpolation="auto", **(_colours(stage, picture) if picture.ndim == 2 else {}))
+        proportion = picture.shape[0] / picture.shape[1]
+        aspect = float(np.clip(proportion, THINNEST, 1 / THINNEST)) / proportion
+        shown = axes.imshow(picture, aspect=aspect, **(_colours(stage, picture) if picture.ndim == 2 else {}))
         axes.set_title(stage.title.encode(errors="replace").decode(), fontsize=10, parse_math=False, wrap=True)
-        axes.set(xticks=[], yticks=[])
+        # What shows through a NaN must not pass for a value, as white would for a disparity of zero.
+        axes.set(xticks=[], yticks=[], facecolor="white" if stage.scale == "angle" else "darkseagreen")
         if picture.ndim == 2 and stage.scale != "grey":
             bar = figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=stage.unit)
             bar.ax.tick_params(labelsize=8)
@@ -37,7 +44,8 @@ def _picture(stage: Stage) -> np.ndarray:
 
 
 def _colours(stage: Stage, picture: np.ndarray) -> dict[str, Any]:
-    largest = float(np.abs(picture[np.isfinite(picture)].astype(float)).max(initial=0)) or 1.0
+    largest = float(np.abs(picture[np.isfinite(picture)].astype(float)).max(initial=0))
+    largest = largest if largest > NOTHING else 1.0
     name, low, high = {
         "grey": ("gray", 0, 1),
         "positive": ("magma", 0, largest),

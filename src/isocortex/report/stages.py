@@ -9,7 +9,7 @@ class Stage(NamedTuple):
     """`values` are saved. `picture`, by default the same, is drawn: (height, width), or with red, green and blue.
 
     The `scale` is from black at 0 to white at 1, from zero up, to both sides of zero, or in degrees from 0 to 180.
-    NaN is left blank.
+    NaN is left white among angles, and is green elsewhere.
     """
 
     title: str
