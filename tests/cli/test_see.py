@@ -83,6 +83,15 @@ def test_grouping_completes_a_large_kanizsa_square(command):
         assert v1[middle].max() == 0 < v2[middle].max()
 
 
+def test_beliefs_name_light_ink_on_a_transparent_ground_and_nothing_on_a_blank(command):
+    inks = [np.rint(255 * draw(name, 96)).astype(np.uint8) for name in ("house", "fish")]
+    first, *rest = (Image.fromarray(np.dstack([0 * ink + 255] * 3 + [ink])) for ink in (*inks, 0 * inks[0]))
+    first.save("chalk.png", save_all=True, append_images=rest, duration=40)
+    assert [each["label"] for each in command("chalk.png", "--model", "beliefs")] == ["house", "fish", None]
+    completion = np.load("isocortex-results/chalk.png.beliefs.npz")["completion"]
+    assert completion.shape == (3, 32, 32) and completion.any(axis=(1, 2)).tolist() == [True, True, False]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -94,6 +103,7 @@ def test_grouping_completes_a_large_kanizsa_square(command):
         ("bar.png --model v2", "must be one of"),
         ("bar.png --select 0.5,0.5", "no option select"),
         ("bar.png --model grouping --select middle", "two numbers"),
+        ("bar.png --model beliefs --weights bar.png", "not an Isocortex belief hierarchy"),
         ("bar.png --duration nan", "duration must"),
         ("bar.png --output bar.png", "Cannot make the folder"),
     ],
