@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from isocortex.cli import main
+from isocortex.models.drawings import draw
 from isocortex.models.seeing import see
 from isocortex.report.stage_figure import draw_stages
 from isocortex.report.stages import Stage

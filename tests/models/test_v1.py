@@ -236,7 +236,8 @@ def test_the_observer_shows_every_stage_at_any_size(shape, size, working):
     assert observer.shape == working
     frame = np.random.default_rng(5).random((*working, 3), np.float32)
     stages, summary = observer.look(frame, observer.DURATION, frame)
-    assert json.loads(json.dumps(summary, allow_nan=False))["median_disparity"] == pytest.approx(0, abs=0.1)
+    disparity = json.loads(json.dumps(summary, allow_nan=False))["median_disparity"]
+    assert disparity * working[1] / shape[1] == pytest.approx(0, abs=0.1)
     for stage in stages.values():
         picture = stage.values if stage.picture is None else stage.picture
         assert picture.size and picture.shape[2:] in ((), (3,))
