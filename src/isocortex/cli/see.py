@@ -45,7 +45,8 @@ def see(
     from isocortex.report.stage_figure import draw_stages
 
     model = model.strip().lower()
-    options = {"size": size, "select": select and [*map(_point, select)], "weights": weights, "threads": threads}
+    points = [_point(text) for text in select] if select else None
+    options = {"size": size, "select": points, "weights": weights, "threads": threads}
     viewing = Viewing(stimulus, model, right, duration, **{name: v for name, v in options.items() if v is not None})
     sights = itertools.islice(viewing, frames)
     if world().rank:

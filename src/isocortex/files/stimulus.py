@@ -89,5 +89,5 @@ def _fitted(picture: Picture, shape: tuple[int, int], ground: int) -> np.ndarray
     if seen.shape[:2] != shape:
         box = 0, 0, width / shrink, height / shrink
         bands = (Image.fromarray(np.ascontiguousarray(seen[..., band])) for band in range(3))
-        seen = np.dstack([band.resize((columns, rows), Image.Resampling.BILINEAR, box) for band in bands])
+        seen = np.dstack([np.asarray(band.resize((columns, rows), Image.Resampling.BILINEAR, box)) for band in bands])
     return seen.clip(0, 1)

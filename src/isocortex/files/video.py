@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from isocortex.files.extra import optional
 
 # FFmpeg would draw a text file as it looks in a terminal.
 TEXT_CODECS = "ansi", "bintext", "idf", "xbin"
-USUAL_RATE = 25
+USUAL_RATE = Fraction(25)
 
 
 class Frame(NamedTuple):
@@ -26,7 +27,7 @@ class Frame(NamedTuple):
 
 def timed_frames(path: str | os.PathLike[str], pixel_format: str) -> Iterator[Frame]:
     """The format has FFmpeg's name, such as "gray" or "rgba"."""
-    av, zero, end = optional("av"), None, 0
+    av, zero, end = optional("av"), None, Fraction()
     try:
         # As an open file with no protocols, so that a playlist cannot lead to other files or to the network.
         with Path(path).open("rb") as file, av.open(file, options={"protocol_whitelist": "none"}) as container:
