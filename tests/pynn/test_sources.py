@@ -205,3 +205,29 @@ def test_noisy_current_is_gaussian_held_and_independent(hold):
     )
     for one, other in ((draws[1:], draws[:-1]), (draws[:, 1:], draws[:, :-1])):
         within("standard errors of correlation", np.corrcoef(one.ravel(), other.ravel())[0, 1] * one.size**0.5, 3.5)
+
+
+def test_set_spikes_acts_as_setting_each_train():
+    def played(give):
+        rng = np.random.default_rng(0)
+        sim.setup(timestep=DT)
+        cells = sim.Population(7, sim.SpikeSourceArray())
+        cells.record("spikes")
+        for turn, count in enumerate((20, 0, 30, 5)):
+            give(cells, rng.integers(0, 6, count), 5 * turn + rng.uniform(0.01, 8, count))
+            sim.run(5.0)
+        return [each.tolist() for each in cells.get_spikes()], [
+            each.value.tolist() for each in cells.get("spike_times")
+        ]
+
+    wanted = played(
+        lambda cells, indices, times: cells.set(spike_times=[np.sort(times[indices == i]) for i in range(7)])
+    )
+    assert played(sim.Population.set_spikes) == wanted and len(wanted[0][0]) > 20
+
+
+@pytest.mark.parametrize(("indices", "times"), [([3], [1]), ([-1], [1]), ([0.5], [1]), ([0], [np.nan]), ([0], [1, 2])])
+def test_set_spikes_refuses_what_cannot_be(indices, times):
+    sim.setup()
+    with pytest.raises(sim.errors.InvalidParameterValueError):
+        sim.Population(3, sim.SpikeSourceArray()).set_spikes(indices, times)

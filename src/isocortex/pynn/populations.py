@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pyNN import common, errors, parameters
 from pyNN.parameters import ArrayParameter, LazyArray, ParameterSpace
+from pyNN.parameters import Sequence as Train
 from pyNN.standardmodels import cells
 
 from isocortex.engine.kernels.spike_log import CELL_MASK
@@ -203,6 +204,7 @@ class PopulationView(Members, common.PopulationView):
 
 class Population(Members, common.Population):
     _recorder_class = Recorder
+    _given_spikes: tuple[np.ndarray, np.ndarray] | None
 
     def __init__(
         self,
@@ -227,6 +229,33 @@ class Population(Members, common.Population):
     @functools.cached_property
     def title(self) -> str:
         return f"population {self.label!r}"
+
+    @property
+    def parameters(self) -> dict[str, np.ndarray]:
+        if self._given_spikes is not None:
+            cells, times = self._given_spikes
+            ends = np.cumsum(np.bincount(cells, minlength=self.size))[:-1]
+            trains = np.split(times[np.lexsort((times, cells))], ends)
+            self.parameters = {"spike_times": per_cell("spike_times", trains, Train, self.size, self.title)}
+        return self._parameters
+
+    @parameters.setter
+    def parameters(self, values: dict[str, np.ndarray]) -> None:
+        self._parameters, self._given_spikes = values, None
+
+    def set_spikes(self, indices: Any, times: Any) -> None:
+        """As `set(spike_times=...)`, from each spike's cell and time in any order, at no cost for silent cells."""
+        if not isinstance(self.group, spike_sources.ArrayGroup):
+            raise self._unknown("spike_times", self.parameters)
+        indices, times = np.asarray(indices), np.array(times, float)
+        require(indices.ndim == 1 and indices.shape == times.shape, self.title, "each spike needs an index and a time")
+        in_range = not len(indices) or (indices.dtype.kind in "iu" and 0 <= indices.min() <= indices.max() < self.size)
+        require(in_range, self.title, f"indices must be whole numbers from 0 to {self.size - 1}")
+        check_ranges({"spike_times": times}, self.title)
+        indices = indices.astype(np.int64)
+        self.group.play(self.group.timetable(indices, times))
+        # Each cell's own train is made only if someone asks for it.
+        self._given_spikes = indices, times
 
     def _create_cells(self) -> None:
         require(0 < self.size <= CELL_MASK, self.title, f"its size must be from 1 to {CELL_MASK:,}")

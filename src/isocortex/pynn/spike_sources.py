@@ -48,7 +48,9 @@ class Timetable(Stateless):
     """Spikes in order of step and then cell."""
 
     def __init__(self, steps: np.ndarray, cells: np.ndarray, times: np.ndarray) -> None:
-        order = np.lexsort((cells, steps))
+        later = np.diff(steps)
+        is_sorted = ((later > 0) | ((later == 0) & (np.diff(cells) > 0))).all()
+        order: Any = slice(None) if is_sorted else np.lexsort((times, cells, steps))
         self.steps, self.cells, self.times = steps[order].astype(np.int64), cells[order], times[order]
 
     def __call__(self, seed: int) -> Self:
@@ -70,7 +72,10 @@ class ScheduledGroup(Group):
         self.op = Scheduled(self.size, self.name, self.title, None, self.start(parameters))
 
     def apply(self, parameters: Values) -> None:
-        self.op.start, engine = self.start(parameters), self.state.engine
+        self.play(self.start(parameters))
+
+    def play(self, start: Any) -> None:
+        self.op.start, engine = start, self.state.engine
         if engine is not None and self.op in engine.helpers:
             engine.feed(self.op, self._successor(engine.helpers[self.op], self.op.start(engine.seed)))
 
@@ -85,7 +90,9 @@ class ArrayGroup(ScheduledGroup):
 
     def start(self, parameters: Values) -> Timetable:
         trains = [train.value for train in parameters["spike_times"]]
-        times, cells = np.concatenate(trains), np.repeat(np.arange(self.size), list(map(len, trains)))
+        return self.timetable(np.repeat(np.arange(self.size), list(map(len, trains))), np.concatenate(trains))
+
+    def timetable(self, cells: np.ndarray, times: np.ndarray) -> Timetable:
         return Timetable(np.minimum(self.state.steps_up_to(times), 2.0**62), cells, times)
 
     def _successor(self, old: Timetable, new: Timetable) -> Timetable:
