@@ -230,6 +230,8 @@ def _rows(
         inner = [_first_at_or_after(starts, entries, padded(op.target.size), block.first) for block in blocks[1:]]
         for block, begins, ends in zip(blocks, [starts[:-1], *inner], [*inner, starts[1:]], strict=True):
             if count := int((ends - begins).sum()):
+                # In a map, most sources reach only one block. The others' rows need not be looked up.
+                first, last = np.flatnonzero(ends > begins)[[0, -1]].tolist()
                 layout.add(
                     stage,
                     deliver_rows,
@@ -241,9 +243,9 @@ def _rows(
                     lag=lag,
                     since=op.since,
                     until=op.until,
-                    first_source=op.first_source,
-                    source_count=len(begins),
-                    cuts=np.column_stack([begins, ends]).astype(np.int64),
+                    first_source=op.first_source + first,
+                    source_count=last + 1 - first,
+                    cuts=np.column_stack([begins, ends])[first : last + 1].astype(np.int64),
                     entries=entries,
                     weights=weights,
                     weights_vary=int(len(op.weights) > 1),
