@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from isocortex.checks import number, whole
 from isocortex.errors import OptionError, StateError
 
-# A paced loop makes up for delays shorter than this, in seconds. After a longer one it starts afresh, and does not race.
+# A paced loop makes up for delays under this many seconds. After a longer one it starts afresh, and does not race.
 LONGEST_CATCH_UP = 0.1
 
 
