@@ -1,0 +1,67 @@
+"""All 13 commands in one layout, each judged by where the body went and not by what the agent believes."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from isocortex.models.cabot.commands import COMPOUND, EXPLORE, FACE, FORMS, GO, OBJECTS, PRIMITIVE
+from isocortex.models.cabot.session import Session
+
+MOVES = dict(
+    zip(
+        (*PRIMITIVE, *COMPOUND),
+        (["forward"], ["backward"], ["left"], ["right"], ["left", "forward"], ["right", "forward"]),
+        strict=True,
+    )
+)
+# One turn of the body. It is measured to the shape's axis, which can be some degrees from the centre of its picture.
+FACING_TOLERANCE = math.radians(15)
+
+
+def examine(
+    session: Session, rng: np.random.Generator, silenced: Sequence[str] = (), explored: bool = False
+) -> dict[str, bool]:
+    """Whether each command worked, in a random layout.
+
+    The agent explores from a random pose, and is then sent to each room in turn from wherever it stands. The other
+    commands each start at a random pose, which for turning toward a form is in a room that has one. With `explored`,
+    an intact agent learns the map before any area is silenced.
+    """
+    session.reset(int(rng.integers(2**63)))
+    layout, agent, results = session.world.layout, session.agent, {}
+    if explored:
+        agent.silence(())
+        session.command(EXPLORE)
+    agent.silence(silenced)
+    outcome = session.command(EXPLORE)
+    rooms = {layout.room_at(*frame.pose[:2]) for frame in outcome.frames} - {None}
+    results[EXPLORE] = (
+        outcome.done and len(rooms) == len(layout.rooms) and agent.control.map.learned() == layout.before()
+    )
+    for name in rng.permutation(OBJECTS).tolist():
+        outcome = session.command(GO.format(name))
+        room = layout.room_at(*outcome.pose[:2])
+        results[outcome.command] = (
+            outcome.done and room is not None and layout.shapes[room].name == layout.before()[name]
+        )
+    for command, moves in MOVES.items():
+        session.reset(keep_brain=True, layout=layout, pose=layout.random_pose(rng))
+        outcome = session.command(command)
+        results[command] = outcome.done and outcome.actions == moves
+    for form in FORMS:
+        results[FACE.format(form)] = _faces(session, form, rng)
+    return results
+
+
+def _faces(session: Session, form: str, rng: np.random.Generator) -> bool:
+    layout = session.world.layout
+    while True:
+        pose = layout.random_pose(rng)
+        if (shape := layout.shapes[layout.room_at(pose.x, pose.y) or 0]).form == form:
+            break
+    session.reset(keep_brain=True, layout=layout, pose=pose)
+    outcome = session.command(FACE.format(form))
+    x, y, heading = outcome.pose
+    error = math.remainder(math.atan2(shape.y - y, shape.x - x) - heading, math.tau)
+    return outcome.done and abs(error) <= FACING_TOLERANCE and (x, y) == pose[:2]
