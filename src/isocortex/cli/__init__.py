@@ -5,6 +5,7 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.cabot import cabot
 from isocortex.cli.events import app as events
 from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
@@ -23,6 +24,7 @@ app.command()(spaun)
 app.command()(anomaly)
 app.add_typer(text, name="text")
 app.command()(read)
+app.command()(cabot)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 

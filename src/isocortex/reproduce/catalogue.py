@@ -8,7 +8,7 @@ from isocortex.errors import OptionError
 from isocortex.reproduce.findings import Finding
 from isocortex.reproduce.study import Study
 
-FAMILIES = "spaun", "htm", "text", "events", "vision", "spiking"
+FAMILIES = "spaun", "htm", "text", "events", "vision", "spiking", "agent"
 Experiment = Callable[[Study], Finding]
 
 

@@ -6,6 +6,14 @@ from isocortex.models.assemblies.memories import Association, Binding
 from isocortex.models.assemblies.planner import Module, Planner
 
 __all__ = [
-    *("Assembly", "Association", "Binding", "Circuit", "Clock", "Module", "Planner", "Plastic", "StateMachine"),
+    "Assembly",
+    "Association",
+    "Binding",
+    "Circuit",
+    "Clock",
+    "Module",
+    "Planner",
+    "Plastic",
+    "StateMachine",
     "Timer",
-]  # fmt: skip
+]

@@ -48,7 +48,8 @@ class Plastic:
         return np.add.reduceat(np.add.reduceat(values, rows), columns, axis=1) / sizes[1]
 
 
-type Group = Assembly | Iterable[Assembly]
+# Not a `type` statement, so that NEST's older Python can read this.
+Group = Assembly | Iterable[Assembly]
 
 
 def each(group: Group) -> list[Assembly]:

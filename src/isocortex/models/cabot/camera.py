@@ -1,4 +1,4 @@
-"""The first-person view, by one ray for each pixel. Curtains close every corridor, so one box holds all that is seen."""
+"""The first-person view, by a ray for each pixel. Curtains close every corridor, so one box holds all that is seen."""
 
 import functools
 import math

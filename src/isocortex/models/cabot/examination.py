@@ -1,11 +1,10 @@
 """All 13 commands in one layout, each judged by where the body went and not by what the agent believes."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from isocortex.models.cabot.commands import COMPOUND, EXPLORE, FACE, FORMS, GO, OBJECTS, PRIMITIVE
+from isocortex.models.cabot.commands import AREAS, COMPOUND, EXPLORE, FACE, FORMS, GO, OBJECTS, PRIMITIVE
 from isocortex.models.cabot.session import Session
 
 MOVES = dict(
@@ -19,26 +18,33 @@ MOVES = dict(
 FACING_TOLERANCE = math.radians(15)
 
 
-def examine(
-    session: Session, rng: np.random.Generator, silenced: Sequence[str] = (), explored: bool = False
-) -> dict[str, bool]:
-    """Whether each command worked, in a random layout.
+def examine(session: Session, rng: np.random.Generator) -> dict[str, bool]:
+    """Whether each command works, in a random layout.
 
     The agent explores from a random pose, and is then sent to each room in turn from wherever it stands. The other
-    commands each start at a random pose, which for turning toward a form is in a room that has one. With `explored`,
-    an intact agent learns the map before any area is silenced.
+    commands each start at a random pose, which for turning toward a form is in a room that has one.
     """
     session.reset(int(rng.integers(2**63)))
-    layout, agent, results = session.world.layout, session.agent, {}
-    if explored:
-        agent.silence(())
-        session.command(EXPLORE)
-    agent.silence(silenced)
+    return _every_command(session, rng)
+
+
+def examine_lesions(session: Session, rng: np.random.Generator) -> dict[str, dict[str, bool]]:
+    """The same with each area silenced in turn, once the intact agent has learned the map."""
+    session.reset(int(rng.integers(2**63)))
+    session.command(EXPLORE)
+    results = {}
+    for area in AREAS:
+        session.agent.silence([area])
+        results[area] = _every_command(session, rng)
+    session.agent.silence([])
+    return results
+
+
+def _every_command(session: Session, rng: np.random.Generator) -> dict[str, bool]:
+    layout, results = session.world.layout, {}
     outcome = session.command(EXPLORE)
     rooms = {layout.room_at(*frame.pose[:2]) for frame in outcome.frames} - {None}
-    results[EXPLORE] = (
-        outcome.done and len(rooms) == len(layout.rooms) and agent.control.map.learned() == layout.before()
-    )
+    results[EXPLORE] = outcome.done and len(rooms) == len(layout.rooms) and outcome.learned == layout.before()
     for name in rng.permutation(OBJECTS).tolist():
         outcome = session.command(GO.format(name))
         room = layout.room_at(*outcome.pose[:2])

@@ -113,6 +113,14 @@ class Layout:
             free.append(corridor.grown(along, -along))
         return min((box.nearest(x, y) for box in free), key=lambda point: math.dist(point, (x, y)))
 
+    def curtains(self) -> list[Box]:
+        """The two ends of each corridor, as boxes with no depth."""
+        return [
+            Box(*room.nearest(*corridor[:2]), *room.nearest(*corridor[2:]))
+            for k, corridor in enumerate(self.corridors)
+            for room in (self.rooms[k], self.rooms[(k + 1) % 4])
+        ]
+
     def before(self) -> dict[str, str]:
         """For each shape, the one in the room before."""
         return {shape.name: self.shapes[k - 1].name for k, shape in enumerate(self.shapes)}

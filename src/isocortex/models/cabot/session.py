@@ -39,12 +39,13 @@ class Frame(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`ending` is the agent's own view of how it went, and `pose` is where it stopped."""
+    """`ending` is the agent's own view of how it went, `pose` is where it stopped, and `learned` is its map then."""
 
     command: str
     ending: str
     frames: list[Frame]
     pose: Pose
+    learned: dict[str, str]
 
     @property
     def done(self) -> bool:
@@ -85,7 +86,7 @@ class Session:
                 watch(frames[-1])
         endings = [name for name in self.agent.control.endings if name in self.agent.active]
         ending = endings[0] if endings else UNENDING if len(frames) == MOST_FRAMES else STALLED
-        return Outcome(command, ending, frames, self.world.pose)
+        return Outcome(command, ending, frames, self.world.pose, self.agent.control.map.learned())
 
     def step(self, command: str = "") -> Frame:
         pose, picture = self.world.pose, self.loop.observation

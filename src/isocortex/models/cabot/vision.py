@@ -27,7 +27,7 @@ class Vision:
     """Each assembly of `facts` fires from cycle 3 to 5 of a frame until the next, if its thing is in view.
 
     The facts are the colours, the forms, each object, the sides on which a shape or a door lies, and `categories`,
-    which nothing here drives. `retina`, `detectors` and `colours` are populations of maps, laid out by row, column, map.
+    which nothing here drives. `retina`, `detectors` and `colours` are populations, laid out by row, column and map.
     """
 
     def __init__(self, circuit: Circuit, camera: int, new_frame: Assembly, categories: Sequence[str] = ()) -> None:
