@@ -6,7 +6,8 @@ import pytest
 from nest_peer import IS_PEER, on_pynn_nest
 
 if IS_PEER:
-    sys.path.append(str(Path(__file__).parents[2] / "src"))
+    # The peer has a stand-in for the package, and needs this part of the real one.
+    vars(sys.modules["isocortex"]).update(__path__=[str(Path(__file__).parents[2] / "src/isocortex")], __spec__=None)
 else:
     import isocortex.pynn as sim
 

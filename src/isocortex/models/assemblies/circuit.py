@@ -156,7 +156,7 @@ class Circuit:
             raise OptionError("A circuit needs at least one assembly.")
         assemblies = self.assemblies.values()
         self._owners = np.repeat(np.arange(len(assemblies)), [len(assembly.cells) for assembly in assemblies])
-        memory = np.array([assembly.memory for assembly in assemblies])[self._owners]
+        self._memory = memory = np.array([assembly.memory for assembly in assemblies])[self._owners]
         on = np.array([assembly.starts_on for assembly in assemblies])[self._owners]
         # These are still above the threshold when the first step's leak is done.
         start = {"v": REST + on * IGNITE * THRESHOLD * np.exp(self.dt / (memory * self.cycle))}
@@ -184,7 +184,9 @@ class Circuit:
     def silence(self, areas: Collection[str]) -> None:
         """Keep the cells of these areas, and no others, from firing."""
         silent = np.array([assembly.area in areas for assembly in self.assemblies.values()])[self._owners]
-        self.population.set(v_thresh=np.where(silent, SILENCED, REST + THRESHOLD))
+        # A cell that can neither fire nor leak would charge without end.
+        tau_m = np.where(silent, BRIEF, self._memory) * self.cycle
+        self.population.set(v_thresh=np.where(silent, SILENCED, REST + THRESHOLD), tau_m=tau_m)
 
     def activity(self, indices: np.ndarray, times: np.ndarray) -> dict[str, list[int]]:
         """The cycles in which over half of each assembly fired, from the population's spikes."""

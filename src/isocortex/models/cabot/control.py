@@ -74,6 +74,7 @@ class Control:
         circle = Timer(circuit, "turned full circle", TURNS_IN_A_CIRCLE, searches, [*progress, moved]).expired
         circuit.excite(circuit.all_of("searched in vain", [circle, facing]), self.endings[NOT_IN_SIGHT])
         circuit.excite(circuit.all_of("lost the way", [circle, self._travelling]), self.lost)
+        circuit.excite(circuit.all_of("nothing to go by", [circle, self.lost]), self.endings[NO_WAY])
         circuit.inhibit([moved, self.in_corridor], self.lost)
         busy = circuit.any_of("busy", [facing, self._travelling])
         frame = circuit.all_of("a busy frame", [busy, self._phases[0]])

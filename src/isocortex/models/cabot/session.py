@@ -13,7 +13,7 @@ from isocortex.models.cabot.layout import Pose
 from isocortex.models.cabot.world import ACTIONS, World
 
 # A command is over when the action neurons have been silent for this many frames.
-STILL_FRAMES = 3
+STILL_FRAMES = 4
 # The agent's own timers stop it well before this, unless it has been damaged.
 MOST_FRAMES = 3000
 STALLED, UNENDING = "stalled", "unending"

@@ -9,7 +9,7 @@ import numpy as np
 from isocortex.models.assemblies import Assembly, Circuit
 from isocortex.models.assemblies.circuit import IGNITE, REST, SILENCED, THRESHOLD
 from isocortex.models.bridge import SpikeInput
-from isocortex.models.cabot import features
+from isocortex.models.cabot import features, rhythm
 from isocortex.models.cabot.camera import tangents
 from isocortex.models.cabot.commands import COLOURS, FORMS
 
@@ -58,7 +58,10 @@ class Vision:
                 parts = self.facts[colour], self.facts[form]
                 self.facts[f"{colour} {form}"] = circuit.all_of(f"see {colour} {form}", parts)
         for category in categories:
-            self.facts[category] = circuit.persistent(f"see {category}", stopped_by=new_frame)
+            self.facts[category] = circuit.persistent(f"see {category}")
+            # Whatever drives it may still hold the last frame's sight for some cycles.
+            for cycles in range(1, rhythm.SEEN):
+                circuit.inhibit(new_frame, self.facts[category], cycles)
 
     def show(self, picture: np.ndarray) -> None:
         self._light.send(np.flatnonzero(picture.max(axis=2) > BRIGHT))
