@@ -161,7 +161,10 @@ def test_the_live_view_shows_the_assemblies():
     view = LiveView(session)
     with console.capture() as capture:
         session.command("move forward", lambda frame: console.print(view.draw(frame)))
-    assert all(text in capture.get() for text in ("word forward", "planner: step forward", "action: forward", "▀" * 20))
+    assert all(
+        text in capture.get()
+        for text in ("word forward", "want stepped forward, step forward", "action: forward", "▀" * 20)
+    )
 
 
 def test_the_replay_plays_in_a_browser(tmp_path):
@@ -186,7 +189,7 @@ def test_the_replay_plays_in_a_browser(tmp_path):
         tab.fill("#frame", "50")
         shown = tab.eval_on_selector("#camera", "c => [...c.getContext('2d').getImageData(0, 0, 20, 20).data]")
         assert np.array_equal(np.reshape(shown, (20, 20, 4))[..., :3], frame.picture)
-        assert sorted(tab.locator("dd span").all_inner_texts()) == sorted(frame.active)
+        assert sorted(tab.eval_on_selector_all("dd span", "all => all.map(one => one.title)")) == sorted(frame.active)
         assert tab.inner_text("#actions") == (", ".join(frame.actions) or "silent")
         assert tab.eval_on_selector("#path", "canvas => canvas.toDataURL()") != start
         tab.get_by_role("button", name="move left").click()

@@ -148,7 +148,10 @@ class Circuit:
     def cell_type(self, memory: Any = BRIEF) -> Any:
         """For cells outside the circuit that keep its rhythm."""
         potentials = {"v_rest": REST, "v_reset": REST, "v_thresh": REST + THRESHOLD}
-        return self.sim.IF_curr_delta(tau_m=memory * self.cycle, tau_refrac=self.dt, **potentials)
+        kind = self.sim.IF_curr_delta(tau_m=memory * self.cycle, tau_refrac=self.dt, **potentials)
+        if hasattr(kind, "nest_name"):
+            kind.variable_map = {"v": "V_m"}  # without this, pyNN.nest 0.13 drops this type's initial potentials
+        return kind
 
     def build(self) -> Any:
         self._require_open()

@@ -86,8 +86,8 @@ class Agent(PyNNBrain):
 
     def _act(self) -> np.ndarray:
         cells, times = self.circuit.population.get_spikes(clear=True)
-        # The first cycles still hold the frame before.
-        fresh = times % (rhythm.CYCLE * rhythm.CYCLES) > rhythm.CYCLE * rhythm.SEEN
+        # Until planning begins, much is left over from the frame before.
+        fresh = times % (rhythm.CYCLE * rhythm.CYCLES) > rhythm.CYCLE * (rhythm.PLAN + 1)
         fired = np.unique(cells[fresh | np.isin(cells, self._word_cells)]).tolist()
         self.active = [self._names[cell] for cell in fired if cell in self._names]
         return (self._actions.counts() > 0).astype(np.int8)

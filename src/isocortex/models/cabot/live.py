@@ -39,7 +39,7 @@ class LiveView:
         plan[self._pixel(x, y)] = BODY
         assemblies = Text()
         for area, group in self._areas.items():
-            names = ", ".join(assembly.name for assembly in group if assembly.name in frame.active)
+            names = ", ".join(each.name.removeprefix(f"{area}: ") for each in group if each.name in frame.active)
             assemblies.append(f"{area}: ", "bold").append(f"{names}\n")
         assemblies.append("action: ", "bold").append(", ".join(frame.actions))
         table = Table(box=None, title=frame.command, title_justify="left")

@@ -9,6 +9,8 @@ function element(tag, text = "", properties = {}) {
   return Object.assign(document.createElement(tag), { textContent: text }, properties);
 }
 
+const label = ([name, area]) => element("span", name.replace(`${area}: `, ""), { title: name });
+
 function drawCamera(index) {
   const { size, colours } = run.camera;
   const image = new ImageData(size, size);
@@ -66,7 +68,7 @@ function show(index) {
   drawPath(index);
   const active = frame.active.map((number) => run.assemblies[number]);
   for (const list of document.querySelectorAll("dd")) {
-    list.replaceChildren(...active.filter(([, area]) => area === list.dataset.area).map(([name]) => element("span", name)));
+    list.replaceChildren(...active.filter(([, area]) => area === list.dataset.area).map(label));
   }
   byId("actions").textContent = frame.actions.join(", ") || "silent";
   let map = {};
