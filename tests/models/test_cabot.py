@@ -158,7 +158,7 @@ def test_the_command_line(tmp_path):
 
 def test_the_live_view_shows_the_assemblies():
     session, console = Session(), Console(record=True, width=160)
-    view = LiveView(session)
+    view = LiveView(session, console.width)
     with console.capture() as capture:
         session.command("move forward", lambda frame: console.print(view.draw(frame)))
     assert all(

@@ -120,7 +120,8 @@ def _shown(session: "Session") -> Callable[[str], "Outcome"]:
 
     from isocortex.models.cabot.live import LiveView
 
-    view, console = LiveView(session), Console(stderr=True)
+    console = Console(stderr=True)
+    view = LiveView(session, console.width)
 
     def obey(text: str) -> "Outcome":
         with Live(console=console, auto_refresh=False) as screen:

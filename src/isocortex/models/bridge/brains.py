@@ -60,6 +60,8 @@ class SpikeInput:
         else:
             from pyNN.parameters import Sequence
 
+            # NEST runs one minimum delay ahead, and needs another to relay a source's spike.
+            times = np.maximum(times, self.sim.get_current_time() + step + 2 * self.sim.get_min_delay())
             trains = [Sequence(np.sort(times[indices == cell])) for cell in range(self.population.size)]
             self.population.set(spike_times=trains)
 

@@ -10,7 +10,7 @@ import isocortex.pynn
 from isocortex.checks import whole
 from isocortex.errors import OptionError, TaskError
 from isocortex.models.assemblies import Assembly, Circuit, Clock
-from isocortex.models.assemblies.circuit import IGNITE, THRESHOLD
+from isocortex.models.assemblies.circuit import IGNITE, THRESHOLD, cells_of
 from isocortex.models.bridge import PyNNBrain, SpikeOutput
 from isocortex.models.cabot import rhythm
 from isocortex.models.cabot.commands import check_categories, checked_areas
@@ -51,6 +51,9 @@ class Agent(PyNNBrain):
         self._actions = SpikeOutput(self._action_neurons())
         self._names = {assembly.cells[0]: assembly.name for group in self.watched.values() for assembly in group}
         circuit.population[sorted(self._names)].record("spikes")
+        # Until planning begins, all but the words may be left over from the frame before.
+        self._stale_until = np.full(circuit.population.size, rhythm.CYCLE * (rhythm.PLAN + 1))
+        self._stale_until[cells_of(self.parser.words.values())] = 0
         self._words: collections.deque[str] = collections.deque()
         self.active: list[str] = []
         """The watched assemblies that fired in the last frame. This is for onlookers, and moves nothing."""
@@ -86,9 +89,7 @@ class Agent(PyNNBrain):
 
     def _act(self) -> np.ndarray:
         cells, times = self.circuit.population.get_spikes(clear=True)
-        # Until planning begins, much is left over from the frame before.
-        fresh = times % (rhythm.CYCLE * rhythm.CYCLES) > rhythm.CYCLE * (rhythm.PLAN + 1)
-        fired = np.unique(cells[fresh | np.isin(cells, self._word_cells)]).tolist()
+        fired = np.unique(cells[times % (rhythm.CYCLE * rhythm.CYCLES) > self._stale_until[cells]]).tolist()
         self.active = [self._names[cell] for cell in fired if cell in self._names]
         return (self._actions.counts() > 0).astype(np.int8)
 
@@ -107,7 +108,6 @@ class Agent(PyNNBrain):
 
     def _worth_watching(self) -> dict[str, list[Assembly]]:
         control, rooms = self.control, self.control.map
-        self._word_cells = [word.cells[0] for word in self.parser.words.values()]
         return {
             "parser": [*self.parser.words.values(), *(a for name, a in self.parser.states.items() if name != START)],
             "vision": list(self.vision.facts.values()),

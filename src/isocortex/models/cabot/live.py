@@ -12,12 +12,15 @@ from isocortex.models.cabot.camera import CORRIDOR, ONWARD, PAINTS, ROOM, WALL
 from isocortex.models.cabot.layout import Box
 from isocortex.models.cabot.session import Frame, Session
 
-PLAN_PIXELS = 30
+PLAN_PIXELS, TEXT_COLUMNS = 30, 26
 TRAIL, BODY, NOSE = (170, 210, 220), (255, 255, 255), (245, 158, 11)
 
 
 class LiveView:
-    def __init__(self, session: Session) -> None:
+    """If `columns` are too few for the whole picture, it shows every other pixel."""
+
+    def __init__(self, session: Session, columns: int) -> None:
+        self._stride = 1 if session.agent.camera + PLAN_PIXELS + TEXT_COLUMNS <= columns else 2
         layout, self._areas = session.world.layout, session.agent.watched
         self._scale = (PLAN_PIXELS - 1) / np.max(layout.rooms)
         self._plan = np.zeros((PLAN_PIXELS, PLAN_PIXELS, 3), np.uint8)
@@ -42,11 +45,12 @@ class LiveView:
             names = ", ".join(each.name.removeprefix(f"{area}: ") for each in group if each.name in frame.active)
             assemblies.append(f"{area}: ", "bold").append(f"{names}\n")
         assemblies.append("action: ", "bold").append(", ".join(frame.actions))
+        picture = frame.picture[:: self._stride, :: self._stride]
         table = Table(box=None, title=frame.command, title_justify="left")
-        table.add_column("Camera", width=len(frame.picture), no_wrap=True)
+        table.add_column("Camera", width=len(picture), no_wrap=True)
         table.add_column("Path", width=PLAN_PIXELS, no_wrap=True)
         table.add_column("Active assemblies")
-        table.add_row(_blocks(frame.picture), _blocks(plan), assemblies)
+        table.add_row(_blocks(picture), _blocks(plan), assemblies)
         return table
 
     def _pixel(self, x: float, y: float) -> tuple[int, int]:
