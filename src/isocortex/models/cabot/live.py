@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rich.color import Color
 from rich.style import Style
 from rich.table import Table
@@ -57,7 +58,7 @@ class LiveView:
         row, column = np.clip([PLAN_PIXELS - 1 - round(y * self._scale), round(x * self._scale)], 0, PLAN_PIXELS - 1)
         return row, column
 
-    def _fill(self, box: Box, paint: object) -> None:
+    def _fill(self, box: Box, paint: ArrayLike) -> None:
         (top, left), (bottom, right) = self._pixel(box.west, box.north), self._pixel(box.east, box.south)
         self._plan[top : bottom + 1, left : right + 1] = paint
 
