@@ -5,6 +5,7 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.cabot import cabot
 from isocortex.cli.classify import classify
 from isocortex.cli.events import app as events
 from isocortex.cli.memory import memory
@@ -31,6 +32,7 @@ app.command()(memory)
 app.command()(classify)
 app.command()(rul)
 app.command()(schedule)
+app.command()(cabot)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 
