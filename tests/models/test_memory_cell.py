@@ -8,14 +8,16 @@ from nest_peer import on_pynn_nest
 
 import isocortex.pynn as sim
 
-SOURCE = Path(__file__).parents[2] / "src/isocortex/models/cmac"
+SOURCE = Path(__file__).parents[2] / "src/isocortex/models"
 
 
 def module(name):
     """NEST's Python has no Isocortex, so there the networks are loaded from their files."""
-    full = f"isocortex.models.cmac.{name}"
+    full = f"isocortex.models.{name}"
     if full not in sys.modules:
-        spec = importlib.util.spec_from_file_location(full, SOURCE / f"{name}.py")
+        if name != "spikes":
+            module("spikes")
+        spec = importlib.util.spec_from_file_location(full, SOURCE / f"{name.replace('.', '/')}.py")
         sys.modules[full] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[full])
     return sys.modules[full]
@@ -23,7 +25,7 @@ def module(name):
 
 def memory(backend, count, blocks, **options):
     backend.setup(timestep=0.25, min_delay=0.25, max_delay=50.0, **options)
-    return module("cells").Memory(backend, count, blocks)
+    return module("cmac.cells").Memory(backend, count, blocks)
 
 
 def lessons(backend, targets, blocks, **options):
@@ -34,8 +36,8 @@ def lessons(backend, targets, blocks, **options):
 def small_cmac(backend, rate, **options):
     """Two layers of two tiles on one input."""
     backend.setup(timestep=0.25, min_delay=0.25, max_delay=50.0, **options)
-    weights, firsts = module("cells").weight_for([15, 16, 17, 18]), np.array([[0], [16], [8], [24]])
-    network = module("network").Network(backend, 40, np.array([0, 0, 1, 1]), firsts, weights, rate)
+    weights, firsts = module("cmac.cells").weight_for([15, 16, 17, 18]), np.array([[0], [16], [8], [24]])
+    network = module("cmac.network").Network(backend, 40, np.array([0, 0, 1, 1]), firsts, weights, rate)
     levels, references = np.tile([[10], [28], [2]], (15, 1)), np.tile([14.0, 19.0, 14.0], 15)
     times = [network.present(levels, references if rate else None), network.present(levels[:3])]
     return np.nan_to_num(np.vstack(times)).tolist()
@@ -61,7 +63,7 @@ def test_a_new_time_replaces_an_old_one():
 
 def test_plasticity_draws_a_disturbed_cell_back():
     cells, targets = memory(sim, 14, 1), np.repeat(np.arange(14, 21), 2)
-    cells.cells.weights = module("cells").weight_for(targets + np.tile([-0.3, 0.3], 7))
+    cells.cells.weights = module("cmac.cells").weight_for(targets + np.tile([-0.3, 0.3], 7))
     times = cells.recall(40)
     assert (times[0] != targets).all()
     assert (np.median(times[20:], axis=0) == targets).all()
@@ -71,7 +73,7 @@ def test_the_clock_ticks_once_after_the_answer():
     cells = memory(sim, 1, 1)
     cells.cells.clocks.record("spikes")
     assert cells.recall()[0, 0] == 15
-    assert (cells.cells.clocks.get_spikes()[1] - module("cells").LEAD).tolist() == list(range(1, 17))
+    assert (cells.cells.clocks.get_spikes()[1] - module("cmac.cells").LEAD).tolist() == list(range(1, 17))
 
 
 def test_impossible_times_and_steps_are_refused():
@@ -80,7 +82,7 @@ def test_impossible_times_and_steps_are_refused():
             memory(sim, 1, 1).teach(time)
     sim.setup(timestep=0.1)
     with pytest.raises(ValueError, match=r"timestep=0\.25"):
-        module("cells").Memory(sim)
+        module("cmac.cells").Memory(sim)
 
 
 def test_nest_gives_the_same_spike_times():

@@ -8,12 +8,18 @@ from __future__ import annotations
 
 import importlib
 import json
+import runpy
 import sys
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+if __package__:
+    from isocortex.models.spikes import get_spikes
+else:
+    get_spikes = runpy.run_path(str(Path(__file__).parents[1] / "spikes.py"))["get_spikes"]
 
 # The interneuron fires once in a window, for any one spike. Times are shares of the window.
 INTERNEURON = {"cm": 0.2, "tau_m": 2.0, "tau_syn_E": 0.5, "v_rest": -70.0, "v_reset": -70.0, "v_thresh": -60.0}
@@ -84,17 +90,9 @@ def simulate(sim: Any, circuit: Circuit, options: dict[str, Any]) -> Activity:
     clock.append(time.perf_counter())
     sim.run(circuit.duration)
     clock.append(time.perf_counter())
-    spikes = *_spikes(outputs), np.empty(0) if interneuron is None else _spikes(interneuron)[1]
+    spikes = *get_spikes(outputs), np.empty(0) if interneuron is None else get_spikes(interneuron)[1]
     sim.end()
     return Activity(*spikes, np.diff([*clock, time.perf_counter()]))
-
-
-def _spikes(population: Any) -> tuple[np.ndarray, np.ndarray]:
-    if hasattr(type(population), "get_spikes"):
-        return population.get_spikes()
-    trains = list(population.get_data("spikes").segments[0].spiketrains)
-    cells = np.repeat([train.annotations["source_index"] for train in trains], [len(train) for train in trains])
-    return cells.astype(np.int64), np.concatenate([np.empty(0), *(train.rescale("ms").magnitude for train in trains)])
 
 
 def load_backend(name: str) -> Any:

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from isocortex.models.spikes import get_spikes, set_spikes
+
 # Times are in ms from the start signal, and potentials in mV from rest.
 TIMESTEP, TICK, LAST_TICK = 0.25, 1.0, 1.5
 EARLIEST, LATEST, STATES = 13, 20, 8
@@ -47,25 +49,11 @@ def wire(sim: Any, pre: Any, post: Any, sources: Any, targets: Any, weight: floa
     sim.Projection(pre, post, sim.FromListConnector(pairs), sim.StaticSynapse(), receptor_type=receptor)
 
 
-def send(sim: Any, sources: Any, indices: np.ndarray, times: np.ndarray) -> None:
-    """Make source `indices[i]` fire at `times[i]`, which must rise."""
-    from pyNN.parameters import Sequence
-
-    cuts = np.cumsum(np.bincount(indices, minlength=sources.size))[:-1]
-    trains = [Sequence(train) for train in np.split(times[np.argsort(indices, kind="stable")], cuts)]
-    sources.set(spike_times=trains if len(trains) > 1 else trains[0])
-
-
 def run_trials(sim: Any, watched: Any, trials: int, length: float) -> np.ndarray:
     """When each watched neuron fires, by trial and neuron, from the trial's start signal. NaN if it is silent."""
     begin = sim.get_current_time()
     sim.run(trials * length)
-    if hasattr(watched, "get_spikes"):
-        indices, times = watched.get_spikes(clear=True)
-    else:
-        trains = watched.get_data("spikes", clear=True).segments[-1].spiketrains
-        indices = np.repeat(np.arange(len(trains)), [len(train) for train in trains])
-        times = np.concatenate([train.magnitude for train in trains])
+    indices, times = get_spikes(watched, clear=True)
     trial, offset = np.divmod(times - begin, length)
     answers = np.full((trials, watched.size), np.nan)
     np.fmin.at(answers, (trial.astype(int), indices), offset - LEAD)
@@ -175,12 +163,12 @@ class Memory:
         if not np.isin(times, np.arange(EARLIEST, self.latest + 1)).all():
             raise ValueError(f"With blocks={self.blocks}, times must be whole and from {EARLIEST} to {self.latest} ms.")
         starts, lines = starts_of(self._sim, trials, self.trial), np.tile(np.arange(self.count), trials)
-        send(self._sim, self._lessons, lines, np.repeat(starts, self.count))
-        send(self._sim, self._references, lines, np.add.outer(starts, times).ravel())
+        set_spikes(self._lessons, lines, np.repeat(starts, self.count))
+        set_spikes(self._references, lines, np.add.outer(starts, times).ravel())
         return self.recall(trials)
 
     def recall(self, trials: int = 1) -> np.ndarray:
         """Spike times in ms from the start signal, by trial and memory."""
-        send(self._sim, self._start, np.zeros(trials, int), starts_of(self._sim, trials, self.trial))
+        set_spikes(self._start, np.zeros(trials, int), starts_of(self._sim, trials, self.trial))
         answers = run_trials(self._sim, self.gates, trials, self.trial)
         return np.fmin.reduce(answers.reshape(trials, self.count, self.blocks), axis=2)

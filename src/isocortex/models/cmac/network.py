@@ -16,10 +16,10 @@ from isocortex.models.cmac.cells import (
     TIMESTEP,
     Cells,
     run_trials,
-    send,
     starts_of,
     wire,
 )
+from isocortex.models.spikes import set_spikes
 
 LEVELS_PER_TILE = 16
 # A cell holds whole milliseconds. Layers round the reference differently, so that their mean holds the fraction too.
@@ -49,9 +49,9 @@ class Network:
     def present(self, levels: np.ndarray, references: np.ndarray | None = None) -> np.ndarray:
         """A trial for each row of input neurons. Gives each layer's answer in ms, or NaN if it has no such tile."""
         sim, starts = self._sim, starts_of(self._sim, len(levels), self._trial)
-        send(sim, self._inputs, levels.ravel(), np.repeat(starts, levels.shape[1]))
+        set_spikes(self._inputs, levels.ravel(), np.repeat(starts, levels.shape[1]))
         if references is not None:
             line = np.zeros(len(starts), int)
-            send(sim, self._lesson, line, starts)
-            send(sim, self._reference, line, starts + np.round(references / TIMESTEP) * TIMESTEP)
+            set_spikes(self._lesson, line, starts)
+            set_spikes(self._reference, line, starts + np.round(references / TIMESTEP) * TIMESTEP)
         return run_trials(sim, self.cells.outputs, len(levels), self._trial) + TIMESTEP

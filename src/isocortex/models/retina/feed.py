@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from isocortex.errors import OptionError
+from isocortex.models.spikes import set_spikes
 
 # NEST runs a step ahead of PyNN's clock, and its sources need another. Any sooner, and it would lose spikes.
 LATENCY_STEPS = 2
@@ -37,11 +38,5 @@ class Feed:
         self._set(self._indices[:0], self._times[:0])
 
     def _set(self, indices: np.ndarray, times: np.ndarray) -> None:
-        if hasattr(self.cells, "set_spikes"):
-            self.cells.set_spikes(indices, times)
-        else:
-            from pyNN.parameters import Sequence
-
-            ends = np.cumsum(np.bincount(indices, minlength=self.cells.size))[:-1]
-            self.cells.set(spike_times=list(map(Sequence, np.split(times[np.lexsort((times, indices))], ends))))
+        set_spikes(self.cells, indices, times)
         self._indices, self._times = indices, times
