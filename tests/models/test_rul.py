@@ -135,6 +135,14 @@ def test_gaps_sentinels_dates_and_other_clocks_are_borne(command):
         (TRAIN, [*TEST, TEST[0]], [], "same time in column 'cycle' as on line 2"),
         (TRAIN, [*TEST[:5], TEST[5] | {"flow": "leak"}], [], "line 7: 'leak' in column 'flow' is not a number"),
         (TRAIN, [*TEST[:5], TEST[5] | {"Pump ID": ""}], [], "line 7: column 'Pump ID' names no unit"),
+        (TRAIN, [*TEST[:5], TEST[5] | {"Pump ID": "p1"}], [], "line 7: 'p1' and 'P1' in column 'Pump ID' may be one"),
+        (TRAIN, [TEST[0] | {"Pump ID": 1}, TEST[1] | {"Pump ID": 1.0}], [], "line 3: '1.0' and '1' in column"),
+        (
+            changed(TRAIN, heat=lambda row: round(row["heat"]) if row["cycle"] % 5 else "ERR"),
+            TEST,
+            [],
+            "line 6: 'ERR' in column 'heat' is not a number",
+        ),
         (TRAIN, TEST[40:45], [], "'P1' of .* begins late in life"),
         ([*TRAIN, TRAIN[0] | {"Pump ID": "Total"}], TEST, [], "'Total' is no unit"),
         (TRAIN[:50], TEST, [], "two units or more"),
@@ -152,6 +160,12 @@ def test_mistakes_are_named(train, test, options, message, command):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_codes_that_mix_numbers_and_letters_are_categories(written):
+    codes = {"gear": lambda row: "123N"[row["cycle"] % 4], "bay": lambda row: row["Pump ID"][1:].replace("2", "X")}
+    columns = training_histories(Frame(written("train.csv", changed(TRAIN, **codes)))).columns
+    assert list(columns.categories) == ["make", "gear", "bay"]
+
+
 def test_odd_cells_give_finite_lives_or_a_message(written, monkeypatch):
     monkeypatch.setitem(CLASSICAL, "layers", 8)
     rng, predicted = np.random.default_rng(0), 0

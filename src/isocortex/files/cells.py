@@ -23,6 +23,8 @@ CLOCK = re.compile(
     re.ASCII,
 )
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# Exports add the fraction to a column that has gaps. It may be no longer, since ,000 can be thousands.
+WHOLE_NUMBER = re.compile(r"(-?)(\d+)([.,]00?)?", re.ASCII)
 # Years of two digits run from 1969, as in POSIX.
 FIRST_SHORT_YEAR = 69
 
@@ -33,6 +35,12 @@ def is_missing(cell: str) -> bool:
 
 def folded(cell: str) -> str:
     return " ".join(cell.casefold().split())
+
+
+def plain_name(cell: str) -> str:
+    """The same for spellings that most likely name one thing, such as P1 and p1, or 1, 01 and 1.0."""
+    whole = WHOLE_NUMBER.fullmatch(cell)
+    return whole[1] + (whole[2].lstrip("0") or "0") if whole else folded(cell)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -9,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from isocortex.errors import FileError
-from isocortex.files.cells import is_missing
+from isocortex.files.cells import folded, is_missing, kind_of, plain_name
 from isocortex.files.frames import Frame
 
 # Names are matched as lower-case words. The earlier patterns win.
@@ -25,6 +26,8 @@ TIME_NAMES = (
 LIFE_NAME = r"rul|remaining( useful)? life|(time|cycles) to failure|ttf"
 SUMMARY = r"(grand |sub)?totals?:?|sum|mean|average"
 MOST_SENSORS, MOST_CATEGORIES, LARGEST = 1000, 100, 1e40
+# A column of text that changes within a unit may hold so many different numbers.
+MOST_CODES = 8
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ def training_histories(
         )
     ends = times[np.searchsorted(owners, owners, "right") - 1]
     lives = ends - times if label is None else _complete(frame, label, _numbers(frame, label))[order]
+    kinds |= {place: "number" for place in free if kinds[place] == "text" and _is_sensor(frame, place, unit_at)}
     numbers = {place: _numbers(frame, place)[order] for place in free if place != time_at and kinds[place] == "number"}
     roles = {place: _role(values, owners, times, ends) for place, values in numbers.items()}
     sensors, fixed = ([frame.names[place] for place in roles if roles[place] == role] for role in ("sensor", "fixed"))
@@ -183,6 +187,11 @@ def _owners(frame: Frame, column: int) -> tuple[list[str], np.ndarray]:
         raise frame.table.error(frame.lines[min(absent)], f"column {frame.names[column]!r} names no unit")
     if sums := [unit for unit in places if re.fullmatch(SUMMARY, unit.lower()) and cells.count(unit) == 1]:
         raise frame.table.error(frame.lines[cells.index(sums[0])], f"{sums[0]!r} is no unit. Remove this row")
+    spellings: dict[str, str] = {}
+    for unit in places:
+        if (other := spellings.setdefault(plain_name(unit), unit)) != unit:
+            problem = f"{unit!r} and {other!r} in column {frame.names[column]!r} may be one unit"
+            raise frame.table.error(frame.lines[cells.index(unit)], f"{problem}. Spell them alike, or rename one")
     return list(places), np.array([places[cell] for cell in cells])
 
 
@@ -231,8 +240,18 @@ def _role(values: np.ndarray, owners: np.ndarray, times: np.ndarray, ends: np.nd
     return None if any(np.allclose(pace, pace[0], 1e-6, 0) for pace in (steps, steps / waits)) else "sensor"
 
 
+def _is_sensor(frame: Frame, column: int, unit_at: int) -> bool:
+    """Whether a column with text holds readings and words such as ERR, and not codes such as 1, 2 and N."""
+    cells = frame.cells(column)
+    spellings = list(dict.fromkeys(cells))[: 10 * MOST_CATEGORIES]
+    kinds = {cell: kind_of(cell) for cell in spellings}
+    tally = Counter(kinds.values())
+    readings = {pair for pair in zip(frame.cells(unit_at), cells, strict=True) if kinds.get(pair[1]) == "number"}
+    return tally["number"] > max(MOST_CODES, tally["text"]) and len(readings) > len({unit for unit, _ in readings})
+
+
 def _category(cell: str) -> str:
-    return "" if is_missing(cell) else " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    return "" if is_missing(cell) else folded(unicodedata.normalize("NFKC", cell))
 
 
 def _categories(frame: Frame, column: int) -> list[str]:
