@@ -142,3 +142,17 @@ def test_the_slope_of_the_gains_equals_finite_differences():
 
     expected = [(merit(logs + step) - merit(logs - step)) / 2e-5 for step in 1e-5 * np.eye(3)]
     assert np.allclose(_slope(rows, labels, np.exp(logs)), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["datetime64", "timedelta64"])
+def test_times_are_numbers_in_whatever_unit_they_come(kind):
+    days = np.array([[0], [1], [2], [100], [101], [102]], f"{kind}[D]")
+    model = OlfactoryClassifier().fit(days, list("aaabbb"))
+    for unseen in (days + np.timedelta64(5, "D")).astype(object), (days + np.timedelta64(5, "D")).astype(f"{kind}[ns]"):
+        assert "".join(model.predict(unseen)) == "aaabbb"
+
+
+def test_a_pandas_frame_may_hold_dates_beside_numbers():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"x": [1.0, None] * 3, "day": pandas.to_datetime([0, 1, 2, 100, 101, 102], unit="D")})
+    assert "".join(OlfactoryClassifier().fit(frame, list("aaabbb")).predict(frame)) == "aaabbb"

@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +16,12 @@ from isocortex.files.cells import is_missing
 from isocortex.models.olfaction.features import Numbers
 from isocortex.models.olfaction.model import Model, Settings
 
-USUAL = Settings()
+USUAL, EPOCH = Settings(), datetime(1970, 1, 1)
 CHECKS = {"dtype": None, "ensure_all_finite": "allow-nan"}
 
 
 class OlfactoryClassifier(ClassifierMixin, BaseEstimator):
-    """Columns may hold numbers on any scale or text, and None or NaN for a missing value.
+    """Columns may hold numbers on any scale, dates, durations or text, and None or NaN for a missing value.
 
     receptors: how many points the neural gas places. By default 10 times the root of the rows, up to 1,000.
     cluster_size: the neurons for each receptor in each layer, and for each class.
@@ -50,7 +50,7 @@ class OlfactoryClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, **CHECKS)
+        X, y = validate_data(self, _boxed(X), y, **CHECKS)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         settings = Settings(*(getattr(self, name) for name in Settings._fields))
@@ -61,7 +61,8 @@ class OlfactoryClassifier(ClassifierMixin, BaseEstimator):
     def spike_counts(self, X: Any) -> np.ndarray:
         """For each row and class, the spikes of its cluster, plus a fraction from its potential that breaks ties."""
         check_is_fitted(self, "model_")
-        X, numeric = validate_data(self, X, reset=False, **CHECKS), [isinstance(c, Numbers) for c in self.model_.codes]
+        X = validate_data(self, _boxed(X), reset=False, **CHECKS)
+        numeric = [isinstance(code, Numbers) for code in self.model_.codes]
         return self.model_.scores(self._columns(X, numeric), self.threads)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -107,6 +108,14 @@ class OlfactoryClassifier(ClassifierMixin, BaseEstimator):
         return columns
 
 
+def _boxed(X: Any) -> Any:
+    """Times as objects: NumPy has no type for them beside numbers, and would count alone in whatever unit they have."""
+    if isinstance(X, np.ndarray):
+        return X.astype(f"{X.dtype.kind}8[us]").astype(object) if X.dtype.kind in "mM" else X
+    has_times = any(getattr(each, "kind", "") in ("m", "M") for each in np.ravel(getattr(X, "dtypes", ())))
+    return X.astype(object) if has_times else X
+
+
 def _text(value: Any) -> str:
     """A code is the same whether it comes as 3, 3.0 or "3"."""
     text = str(value).strip()
@@ -118,8 +127,6 @@ def _number(value: Any) -> float:
         return float(value)
     if is_missing(_text(value)):
         return np.nan
-    return (
-        (value.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
-        if isinstance(value, datetime)
-        else float(value)
-    )
+    if isinstance(value, date):
+        value = value.replace(tzinfo=None) - EPOCH if isinstance(value, datetime) else value - EPOCH.date()
+    return value.total_seconds() if isinstance(value, timedelta) else float(value)
