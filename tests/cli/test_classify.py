@@ -138,13 +138,14 @@ def test_kinds_of_columns():
         (text(TRAIN), text(TEST, ["mass", "noise"]), "grade", "lacks the column 'colour' of train.csv"),
         (text(TRAIN), text(TEST).replace(TEST["mass"][0], "heavy"), "grade", "line 2: 'heavy' in column 'mass'"),
         (text(TRAIN).replace(TRAIN["mass"][0], "5o0"), text(TEST), "grade", "line 2: '5o0' in column 'mass'"),
+        (text(TRAIN | {"mass": [f"{n}.5{'-' * (n < 15)}" for n in range(60)]}), "", "grade", "'0.5-' in column 'mass'"),
         (text(TRAIN), text(TEST), "site", "'site' of train.csv has only one class"),
         (text(TRAIN), text(TEST), "mass", "60 different values in 60 rows"),
         (text(TRAIN, ["name", "grade"]), text(TEST), "grade", "no column to learn from"),
         (text(TRAIN), ",".join(TEST), "grade", "test.csv has no rows"),
         (text(TRAIN, header=False), text(TEST), "7", "test.csv seems to have a header"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_mistakes_are_named(train, test, label, message):
     with pytest.raises(IsocortexError, match=message):
@@ -164,3 +165,22 @@ def test_damaged_tables_are_read_or_refused():
         except IsocortexError as error:
             outcomes.add(None if "train.csv" in str(error) else False)
     assert outcomes == {True, None}
+
+
+@pytest.mark.parametrize("spellings", [("01", "02"), ("1.0", "2.0"), ("1", "2", "1.0", "2")])
+def test_other_spellings_of_a_number_are_the_same_class(spellings):
+    train = {"x": ["0.1", "5.1", "0.2", "5.2"] * 3, "y": (spellings * 6)[:12]}
+    result = classify(text(train), "x,y\n0.1,1\n5.1,2\n5.1,1", "--label", "y")
+    assert result.stdout.split() == [*spellings[:2], spellings[1]] and "2 of 3 labelled" in result.stderr
+
+
+def test_codes_match_as_numbers_and_a_gap_is_no_new_category():
+    train = {"code": [*"12UVWXYZ"] * 4, "x": ["7"] * 32, "y": ["a", "b"] * 16}
+    result = classify(text(train), "code,x\n1.0,7\n2.0,7\n,7", "--label", "y")
+    assert result.stdout.split()[:2] == ["a", "b"] and "new category" not in result.stderr
+
+
+def test_a_header_that_counts_from_zero_is_no_row():
+    train = {"0": ["0.1", "5.1"] * 6, "1": ["3", "3", "4"] * 4, "2": ["0", "1"] * 6}
+    assert classify(text(train), text(train), "--label", "2").stdout.split() == train["2"]
+    assert not Frame(written("whole.csv", "0,1,2\n" + "3,4,5\n" * 9), expected=["3"]).has_header

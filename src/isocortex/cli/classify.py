@@ -95,7 +95,7 @@ def _tell(note: str) -> None:
 
 
 def _print(classes: list[str], scores: Any, lines: list[int], answers: list[str], as_json: bool) -> None:
-    from isocortex.files.cells import is_missing
+    from isocortex.files.cells import is_missing, plain_name
 
     found = [classes[winner] for winner in scores.argmax(axis=1).tolist()]
     output: Any = sys.stdout
@@ -106,6 +106,9 @@ def _print(classes: list[str], scores: Any, lines: list[int], answers: list[str]
     else:
         print("\n".join(label.replace("\n", " ") for label in found))
     output.flush()
-    pairs = zip(found, answers, strict=False)
+    # The second table may spell 01 as 1, or 1 as 1.0.
+    spelled = {plain_name(name): name for name in classes}
+    meant = {cell: cell if cell in classes else spelled.get(plain_name(cell), cell) for cell in set(answers)}
+    pairs = zip(found, map(meant.__getitem__, answers), strict=False)
     if right := [ours == theirs for ours, theirs in pairs if theirs in classes or not is_missing(theirs)]:
         _tell(f"{sum(right):,} of {len(right):,} labelled rows are right ({sum(right) / len(right):.1%}).")

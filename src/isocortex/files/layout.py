@@ -14,6 +14,8 @@ SEPARATORS = "\t", ";", "|", ",", " ", "\x1f"
 SAMPLE_CELLS, MOST_COLUMNS = 100_000, 16_384
 # A separator is taken if it explains this share of the rows that the best one does.
 GOOD_ENOUGH = 0.7
+# With fewer rows under it, a row of 0, 1, 2 may well be data.
+FEWEST_UNDER_NUMBERS = 5
 TIME_NAME = re.compile(r"(^|[\W_])(date|time|datetime|(time_?)?stamp|ts|t|ds|epoch|when|datum|zeit)($|[\W_])", re.I)
 
 
@@ -142,8 +144,18 @@ def _layout_under(separator: str, header: list[str], rows: list[_Row]) -> Layout
     return Layout(separator, names, [*kinds, *["text"] * width][:width], rows[bool(is_units)].line, 0, bool(header))
 
 
+def _counts_columns(rows: list[_Row]) -> bool:
+    """Whether the first row is 0, 1, 2 and so on, as pandas names columns, above a column with no such number."""
+    names = [cell for cell in rows[0].cells if cell] if len(rows) > FEWEST_UNDER_NUMBERS else []
+    columns = zip(*(row.cells for row in rows[1:]), strict=False)
+    is_count = len(names) > 2 and names == list(map(str, range(len(names))))
+    return is_count and any(any(cells) and not any(map(str.isdigit, cells)) for cells in columns)
+
+
 def _named_layout(separator: str, rows: list[_Row], expected: Sequence[str]) -> Layout | None:
     """The header is the first row that is as wide as most, and has most of these names."""
+    if _counts_columns(rows):
+        return _layout_under(separator, rows[0].cells, rows[1:])
     wanted, widths = {folded(name) for name in expected}, sorted(_width(row.cells) for row in rows)
     # Names that are numbers may turn up among the data.
     numbered = all(kind_of(name) == "number" for name in expected)

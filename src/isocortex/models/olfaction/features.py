@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isocortex.files.cells import folded, is_missing
+from isocortex.files.cells import is_missing, plain_name
 from isocortex.memory import require_memory
 
 # A column is an array of floats, with NaN for a missing value, or of strings.
@@ -49,7 +49,7 @@ class Categories(NamedTuple):
         return len(self.names)
 
     def places(self, values: np.ndarray) -> np.ndarray:
-        """-1 for an unknown one. A new spelling takes the commonest that differs only in letter case or spaces."""
+        """-1 for an unknown one. A new spelling, such as RED for red or 1.0 for 1, takes the commonest like it."""
         exact = {name: place for place, name in enumerate(self.names)}
         loose = {_folded(name): exact[name] for name in reversed(self.names)}
         places = {value: exact.get(value, loose.get(_folded(value), -1)) for value in set(values)}
@@ -65,7 +65,7 @@ Code = Numbers | Categories
 
 
 def _folded(text: str) -> str:
-    return "" if is_missing(text) else folded(text)
+    return "" if is_missing(text) else plain_name(text)
 
 
 def code_for(values: np.ndarray) -> Code:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isocortex.errors import FileError, OptionError
-from isocortex.files.cells import folded, is_missing, kind_of
-from isocortex.files.frames import Frame
+from isocortex.files.cells import WHOLE_NUMBER, folded, is_missing, kind_of, plain_name
+from isocortex.files.frames import SAMPLED_CELLS, Frame
 from isocortex.files.tables import MOST_LISTED, places_named
 from isocortex.models.olfaction.features import Categories, Code, Numbers, code_for
 
@@ -76,6 +76,8 @@ class Schema(NamedTuple):
                     sources.append(source)
                     columns.append(values[rows])
                 elif not source.words:
+                    if source.kind == "text" and _holds_measurements(values):
+                        frame.numbers(place)  # Reports the first cell that is no number.
                     left_out[flaw].append(place)
         for flaw, places in left_out.items():
             tell(f"Left out as {flaw}: {frame.table.listed(places)}{' and others' * (len(places) > MOST_LISTED)}.")
@@ -114,7 +116,8 @@ class Schema(NamedTuple):
 
     def tell_of_novelties(self, codes: list[Code], columns: list[np.ndarray], tell: Tell) -> None:
         for source, code, values in zip(self.sources, codes, columns, strict=True):
-            if isinstance(code, Categories) and (unknown := values[code.places(values) < 0].tolist()):
+            strays = values[code.places(values) < 0] if isinstance(code, Categories) else ()
+            if unknown := [cell for cell in strays if not is_missing(cell)]:
                 name, example = reprlib.repr(self.names[source.place]), reprlib.repr(unknown[0])
                 tell(f"Column {name} has a rare or new category, such as {example}, in {len(unknown):,} of its rows.")
 
@@ -141,7 +144,10 @@ class Schema(NamedTuple):
 
 def _classes(frame: Frame, column: int, tell: Tell) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The rows that have a label, the classes as they are spelled, and the class of each of those rows."""
-    cells, where = frame.cells(column), f"Column {frame.table.listed([column])} of {frame.name}"
+    cells, where = (
+        _without_idle_fractions(frame.cells(column)),
+        f"Column {frame.table.listed([column])} of {frame.name}",
+    )
     spellings = set(cells)
     classes = {cell for cell in spellings if not is_missing(cell)}
     if len(classes) < 2 or any(kind_of(cell) != "number" for cell in classes):
@@ -157,9 +163,17 @@ def _classes(frame: Frame, column: int, tell: Tell) -> tuple[np.ndarray, list[st
         raise FileError(f"{where} has {len(classes):,} different values in {len(rows):,} rows, so they are no classes.")
     if len(rows) < len(cells):
         tell(f"Left out for having no label: {len(cells) - len(rows):,} of {len(cells):,} rows.")
-    if alike := [name for name, count in Counter(map(folded, numbers)).items() if count > 1]:
-        tell(f"{' and '.join(repr(name) for name in numbers if folded(name) == alike[0])} count as different classes.")
+    if alike := [name for name, count in Counter(map(plain_name, numbers)).items() if count > 1]:
+        names = (repr(name) for name in numbers if plain_name(name) == alike[0])
+        tell(f"{' and '.join(names)} count as different classes.")
     return rows, list(numbers), labels[rows]
+
+
+def _without_idle_fractions(cells: list[str]) -> list[str]:
+    """1.0 becomes 1 where both occur, as when two exports were joined."""
+    spellings = set(cells)
+    wholes = {cell: found[1] + found[2] for cell in spellings if (found := WHOLE_NUMBER.fullmatch(cell))}
+    return [wholes[cell] if wholes.get(cell) in spellings else cell for cell in cells]
 
 
 def _read(frame: Frame, place: int, tell: Tell) -> list[tuple[Source, np.ndarray]]:
@@ -194,6 +208,12 @@ def _words_and_numbers(cells: list[str]) -> tuple[Counter[str], Counter[str]]:
             if len(words) > MOST_WORDS:
                 break
     return words, numbers
+
+
+def _holds_measurements(cells: np.ndarray) -> bool:
+    """Whether most are numbers with a fraction, which identifiers are not."""
+    sample = [cell for cell in cells[:: 1 + len(cells) // SAMPLED_CELLS] if not is_missing(cell)]
+    return 2 * sum(kind_of(cell) == "number" and not WHOLE_NUMBER.fullmatch(cell) for cell in sample) > len(sample)
 
 
 def _flaw(name: str, values: np.ndarray, is_kept: bool) -> str:
