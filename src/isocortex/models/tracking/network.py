@@ -12,7 +12,12 @@ TIME_STEP = 1.0
 MAP, POOLING = 24, 0.05
 INTERNEURONS, POOL = 16, 16
 RIGHT, LEFT, UP, DOWN = range(4)
-P = dict(drive=6.0, oppose=0.5, rouse=0.1, calm=0.1, pull=0.3, knee=0.2, tonic=0.45, gain=1.0)
+# A map cell's total weight from ganglion cells of its own sign, and of the other.
+DRIVE, OPPOSITION = 6.0, -3.0
+# To and from the map's interneurons, whose inhibition lasts this many ms.
+ROUSING, CALMING, CALM_TIME = 0.1, -0.2, 8.0
+# The strongest weight onto a motor cell, and the distance, as a share of the view, at which the pull levels off.
+PULL, KNEE = 0.3, 0.25
 
 
 class Oculomotor:
@@ -28,11 +33,11 @@ class Oculomotor:
         if ganglion.size != 2 * shape[0] * shape[1]:
             raise OptionError(f"{ganglion.size:,} ganglion cells are not two layers of {shape[0]} by {shape[1]}.")
         self._sim = sim
-        self.colliculus = self._cells("colliculus", np.zeros(2 * MAP * MAP))
+        self.colliculus = self._cells("colliculus", np.zeros(2 * MAP * MAP), tau_syn_I=CALM_TIME)
         self._see(ganglion, shape)
         self._compete()
         # Unequal currents keep a pool's cells out of step, so that its rate is smooth.
-        self.motor = self._cells("motor", np.tile(np.linspace(0.3, 2 * P["tonic"] - 0.3, POOL), 4))
+        self.motor = self._cells("motor", np.tile(np.linspace(0.3, 0.6, POOL), 4))
         self._steer()
 
     def _see(self, ganglion: Any, shape: tuple[int, int]) -> None:
@@ -40,28 +45,28 @@ class Oculomotor:
         rows, columns = (_field(side) for side in shape)
         (pixel_row, row), (pixel_column, column) = np.nonzero(rows), np.nonzero(columns)
         pixels = (pixel_row[:, None] * shape[1] + pixel_column).ravel()
-        cells, weights = (row[:, None] * MAP + column).ravel(), P["drive"] * np.outer(rows[rows > 0], columns[columns > 0]).ravel()
-        pixels, both = np.r_[pixels, pixels + ganglion.size // 2], np.tile(weights, 2)
-        self._join(ganglion, pixels, self.colliculus, np.r_[cells, cells + MAP * MAP], both)
-        self._join(ganglion, pixels, self.colliculus, np.r_[cells + MAP * MAP, cells], -P["oppose"] * both)
+        cells, shares = (row[:, None] * MAP + column).ravel(), np.outer(rows[rows > 0], columns[columns > 0]).ravel()
+        pixels, both = np.r_[pixels, pixels + ganglion.size // 2], np.tile(shares, 2)
+        self._join(ganglion, pixels, self.colliculus, np.r_[cells, cells + MAP * MAP], DRIVE * both)
+        self._join(ganglion, pixels, self.colliculus, np.r_[cells + MAP * MAP, cells], OPPOSITION * both)
 
     def _compete(self) -> None:
         inter = self._cells("colliculus interneurons", np.linspace(0.0, 0.34, INTERNEURONS))
         cell, other = np.indices((self.colliculus.size, INTERNEURONS)).reshape(2, -1)
-        self._join(self.colliculus, cell, inter, other, P["rouse"])
-        self._join(inter, other, self.colliculus, cell, -P["calm"])
+        self._join(self.colliculus, cell, inter, other, ROUSING)
+        self._join(inter, other, self.colliculus, cell, CALMING)
 
     def _steer(self) -> None:
         """The pull grows with the distance from the centre, and levels off so that a far target is not overshot."""
         down, right = np.tile(np.reshape(np.meshgrid(_places(MAP), _places(MAP), indexing="ij"), (2, -1)), 2)
-        pulls = np.column_stack([right, -right, -down, down]) / np.hypot(np.hypot(right, down), P["knee"])[:, None]
-        weights = P["pull"] * pulls.repeat(POOL, axis=1)
+        pulls = np.column_stack([right, -right, -down, down]) / np.hypot(np.hypot(right, down), KNEE)[:, None]
+        weights = PULL * pulls.repeat(POOL, axis=1)
         for chosen in weights > 0, weights < 0:
             cell, motor = np.nonzero(chosen)
             self._join(self.colliculus, cell, self.motor, motor, weights[chosen])
 
-    def _cells(self, label: str, currents: np.ndarray) -> Any:
-        kind = self._sim.IF_curr_exp(**CELL, i_offset=currents)
+    def _cells(self, label: str, currents: np.ndarray, **changes: float) -> Any:
+        kind = self._sim.IF_curr_exp(**CELL | changes, i_offset=currents)
         return self._sim.Population(len(currents), kind, initial_values={"v": CELL["v_rest"]}, label=label)
 
     def _join(self, source: Any, pre: np.ndarray, target: Any, post: np.ndarray, weights: Any) -> None:

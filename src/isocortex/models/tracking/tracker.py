@@ -9,47 +9,58 @@ from isocortex.checks import whole
 from isocortex.errors import OptionError
 from isocortex.models.bridge import Loop, PyNNBrain, SpikeOutput
 from isocortex.models.grouping.model import Activity, Grouping
-from isocortex.models.retina import Feed, Light, Retina, standard
-from isocortex.models.tracking.network import DOWN, LEFT, POOL, RIGHT, TIME_STEP, UP, Oculomotor, P
-from isocortex.models.tracking.world import FIELD, LARGEST, PERIOD, SMALLEST, PanTiltWorld
+from isocortex.models.retina import Feed, Retina, blur, clip, lowpass, spikes, standard
+from isocortex.models.tracking.network import DOWN, LEFT, POOL, RIGHT, TIME_STEP, UP, Oculomotor
+from isocortex.models.retina.circuits import HIGHEST_RATE
+from isocortex.models.tracking.world import LARGEST, PERIOD, SMALLEST, PanTiltWorld
 
 sim: Any = pynn
 
+# The lead in spikes, over one period, of a motor pool over its opposite that gives the eye's top speed.
+FULL_EFFORT = 60
+
 
 def tracking_retina(size: int, seed: int = 0, threads: int | None = None) -> Retina:
-    """Its fields cover the same share of the view at any size. They are silent on an even wall."""
-    circuit = standard(surround=P.get("sur", 0.7), balance=1.0, gain=P.get("g", 250), resting_rate=0.0, light=Light() + P.get("veil", 0))
+    """The standard cones, under quick ganglion cells whose fields cover the same share of the view at any size.
+
+    They have no contrast gain control, which would make a faint blotch nearly as loud as the target.
+    """
+    cones = standard()["cones"]
+    bipolar = lowpass(cones - blur(cones, 1.0), 3.0)
+    on, off = (spikes(clip(sign * 1500 * bipolar, 0, HIGHEST_RATE), noise=0.2) for sign in (1, -1))
+    circuit = {"cones": cones, "bipolar": bipolar, "on": on, "off": off}
     return Retina((size, size), circuit, TIME_STEP, pixels_per_degree=5 * size / 48, seed=seed, threads=threads)
 
 
 class Tracker(PyNNBrain):
     """Takes square images of light, and gives pan and tilt speeds. It calls `isocortex.pynn.setup`.
 
-    With `grouping`, the latest such model, it joins that network instead, and shares its retina. `activity` is then the
-    grouping model's in the last step.
+    With `grouping`, True or a dictionary of options for `Grouping`, that model runs in the same network on the same
+    ganglion spikes. It is then the attribute `grouping`, and `activity` is what it did in the last step.
     """
 
     def __init__(
-        self, size: int = 48, grouping: Grouping | None = None, seed: int = 0, threads: int | None = None
+        self, size: int = 48, grouping: bool | dict[str, Any] = False, seed: int = 0, threads: int | None = None
     ) -> None:
-        shape = (whole("size", size, SMALLEST, LARGEST),) * 2
-        self.grouping, self.activity = grouping, None
-        if grouping is None:
+        self.retina = tracking_retina(whole("size", size, SMALLEST, LARGEST), seed, threads)
+        self.grouping: Grouping | None = None
+        self.activity: Activity | None = None
+        if not isinstance(grouping, bool | dict):
+            raise OptionError(f"grouping must be True, False or a dictionary of options, not {grouping!r}.")
+        if grouping is False:
             sim.setup(TIME_STEP, threads=threads, progress_bar=False)
-            self.retina = tracking_retina(size, seed, threads)
             self._feed = Feed(sim, self.retina.size)
-        elif grouping.shape == shape:
-            grouping.reset()
-            self.retina, self._feed = grouping.retina, grouping.network.ganglion
         else:
-            raise OptionError(f"The grouping model's shape is {grouping.shape}, but the eye's is {shape}.")
-        self.network = Oculomotor(sim, self._feed.cells, shape)
+            options = {} if grouping is True else grouping
+            self.grouping = Grouping(self.retina.shape, retina=self.retina, threads=threads, **options)
+            self._feed = self.grouping.network.ganglion
+        self.network = Oculomotor(sim, self._feed.cells, self.retina.shape)
         self._motor = SpikeOutput(self.network.motor)
         super().__init__(sim, self._see, self._pull, PERIOD)
 
     def reset(self) -> None:
-        super().reset()
         if self.grouping is None:
+            super().reset()
             self.retina.reset()
             self._feed.clear()
         else:
@@ -67,8 +78,8 @@ class Tracker(PyNNBrain):
     def _pull(self) -> np.ndarray:
         """Opposed muscles pull against each other."""
         pools = self._motor.counts().reshape(4, POOL).sum(axis=1).tolist()
-        efforts = (pools[RIGHT] - pools[LEFT]) * P["gain"] / 48, (pools[UP] - pools[DOWN]) * P["gain"] / 48
-        return np.array([min(max(effort, -1), 1) for effort in efforts], np.float32)
+        leads = pools[RIGHT] - pools[LEFT], pools[UP] - pools[DOWN]
+        return np.array([min(max(lead / FULL_EFFORT, -1), 1) for lead in leads], np.float32)
 
 
 class Track(NamedTuple):

@@ -27,7 +27,7 @@ class PanTiltWorld(gymnasium.Env):
     """The observation is the light on `size` by `size` pixels. The action is pan and tilt speed, from -1 to 1.
 
     The target runs straight, at a third of `speed` up to all of it, and turns abruptly. Its light is the wall's mean times
-    1 + `contrast`, which by default is drawn for each episode, bright or dark. `texture` is the wall's RMS contrast. The
+    1 + `contrast`, or by default 2.5 to 5 times brighter or darker. `texture` is the wall's RMS contrast. The
     reward is 1 while the target is within a tenth of the field of view from its centre.
     """
 
@@ -63,7 +63,7 @@ class PanTiltWorld(gymnasium.Env):
         shape = np.ceil(2 * REACH[::-1] * self._scale).astype(int) + self.size + 2
         blotches = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), GRAIN * self._scale)
         self._wall = np.clip(WALL * (1 + self.texture * blotches / blotches.std()), 0, 9 * WALL)
-        drawn = rng.choice([-1, 1]) * rng.uniform(0.6, 0.9)
+        drawn = rng.uniform(2.5, 5) ** rng.choice([-1.0, 1.0]) - 1
         self._light = WALL * (1 + float(drawn if self.contrast is None else self.contrast))
         self.target = rng.uniform(-ROAM, ROAM)
         self.gaze = self.target + rng.uniform(-OFFSET, OFFSET, 2)
