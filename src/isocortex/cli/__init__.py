@@ -5,6 +5,7 @@ import sys
 import typer
 
 from isocortex.cli.anomaly import anomaly
+from isocortex.cli.cabot import cabot
 from isocortex.cli.events import app as events
 from isocortex.cli.memory import memory
 from isocortex.cli.read import read
@@ -25,6 +26,7 @@ app.command()(anomaly)
 app.add_typer(text, name="text")
 app.command()(read)
 app.command()(memory)
+app.command()(cabot)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 
