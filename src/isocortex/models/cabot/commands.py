@@ -10,6 +10,7 @@ OBJECTS = tuple(f"{colour} {form}" for colour in COLOURS for form in FORMS)
 PRIMITIVE = "move forward", "move backward", "turn left", "turn right"
 COMPOUND = "move left", "move right"
 FACE, EXPLORE, GO = "turn toward the {}", "explore", "move to the room before the {}"
+LESSONS = "this is a {}", "this is not a {}"
 AREAS = "map", "vision", "planner"
 # Categories share their names with the agent's assemblies, and these are taken.
 RESERVED = "green", "yellow", "shape", "door", "object", "something", "pause", "turned", "moved", "see", "no"
@@ -17,7 +18,8 @@ LONGEST_QUOTE = 60
 
 
 def commands(categories: Sequence[str] = ()) -> tuple[str, ...]:
-    return *PRIMITIVE, *COMPOUND, *map(FACE.format, (*FORMS, *categories)), EXPLORE, *map(GO.format, OBJECTS)
+    lessons = (lesson.format(category) for category in categories for lesson in LESSONS)
+    return *PRIMITIVE, *COMPOUND, *map(FACE.format, (*FORMS, *categories)), EXPLORE, *map(GO.format, OBJECTS), *lessons
 
 
 def vocabulary(categories: Sequence[str] = ()) -> tuple[str, ...]:
@@ -26,7 +28,7 @@ def vocabulary(categories: Sequence[str] = ()) -> tuple[str, ...]:
 
 def check_categories(categories: Sequence[str]) -> tuple[str, ...]:
     for k, name in enumerate(categories):
-        if not re.fullmatch("[a-z]{1,30}", name) or name in (*vocabulary(categories[:k]), *RESERVED):
+        if not re.fullmatch("[a-z]{1,30}", name) or name in (*vocabulary(categories[:k]), *RESERVED, *LESSONS[1].split()):
             raise OptionError(f"A category's name must be a new word of 1 to 30 lower-case letters, not {name!r}.")
     return tuple(categories)
 

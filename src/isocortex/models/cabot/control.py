@@ -10,6 +10,7 @@ from isocortex.models.cabot.parser import Parser
 from isocortex.models.cabot.vision import Vision
 
 DONE, REFUSED, NOT_IN_SIGHT, NOT_ON_MAP, NO_WAY = "done", "not understood", "not in sight", "not on map", "no way"
+NO_EXAMPLE = "no example"
 TURNS_IN_A_CIRCLE, STEPS_WHEN_LOST, FRAMES_IN_A_ROOM = 24, 4, 200
 # The first room is noted twice, which closes the ring.
 NOTES_IN_A_TOUR = len(OBJECTS) + 1
@@ -22,7 +23,7 @@ class Control:
         self, circuit: Circuit, clock: Clock, parser: Parser, vision: Vision, categories: Sequence[str]
     ) -> None:
         self._circuit, self._phases, self._parser, circuit.area = circuit, clock.phases, parser, "control"
-        names = DONE, REFUSED, NOT_IN_SIGHT, NOT_ON_MAP, NO_WAY
+        names = DONE, REFUSED, NOT_IN_SIGHT, NOT_ON_MAP, NO_WAY, NO_EXAMPLE
         self.endings = {name: circuit.persistent(name, stopped_by=parser.heard) for name in names}
         self._stop = [parser.heard, *self.endings.values()]
         circuit.excite(parser.refused, self.endings[REFUSED])

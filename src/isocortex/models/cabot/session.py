@@ -23,6 +23,7 @@ MESSAGES = {
     control.NOT_IN_SIGHT: "CABot turned full circle and saw no {last_word}.",
     control.NOT_ON_MAP: f"That room is not on CABot's map. Say '{EXPLORE}' first.",
     control.NO_WAY: "CABot gave up: it found no way to its goal.",
+    control.NO_EXAMPLE: "CABot sees no object to learn from. Turn it toward one first.",
     STALLED: "CABot stopped without reaching its goal.",
     UNENDING: f"CABot was stopped after {MOST_FRAMES:,} frames without reaching its goal.",
 }

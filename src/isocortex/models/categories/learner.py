@@ -128,16 +128,16 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
     def _run(self, X: np.ndarray, order: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         """Response times for these rows. With labels, the trials are lessons, and what they teach is kept."""
         sim.setup(CYCLE, threads=self.threads, dtype="float64", progress_bar=False)
-        features = sim.Population(X.shape[1], sim.SpikeSourceArray(), label="features")
+        inputs = network.Inputs.of(sim, sim.SpikeSourceArray(), X.shape[1], len(self.classes_))
         rate, length = (0.0, network.QUESTION) if labels is None else (self.learning_rate, network.LESSON)
-        net = CategoryNetwork(sim, features, self.groups_, self.weights_, rate)
+        net = CategoryNetwork(sim, inputs, self.groups_, self.weights_, rate)
         net.categories.record("spikes")
         batch, times = min(max(BATCH // X.shape[1], 1), MOST_TRIALS), []
         with Bar("Categories", len(order)) as bar:
             for done in range(0, len(order), batch):
                 rows, start = order[done : done + batch], sim.get_current_time() + CYCLE
                 spikes = network.timetable(start, X[rows], None if labels is None else labels[rows])
-                for source, (cells, when) in zip((features, net.cues, net.labels), spikes, strict=True):
+                for source, (cells, when) in zip(inputs, spikes, strict=True):
                     source.set_spikes(cells, when)
                 sim.run(len(rows) * length * CYCLE)
                 times.append(network.answers(net.categories.get_spikes(clear=True), start, len(rows), length, net.size))

@@ -2,10 +2,10 @@
 
 Conjunction cells vote through compensatory synapses, and the categories race to threshold. If one answers that the label
 then contradicts, a rehearsal cell ignites. It has the conjunctions fire along with the labelled category until it tires.
-Times are in cycles of 10 ms, and every cell has Huyck's rates of fatigue and recovery.
+Times are in cycles, usually of 10 ms, and every cell has Huyck's rates of fatigue and recovery.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ LABEL_CYCLES, SECOND_LOOK = FEEDBACK + np.arange(REHEARSAL + 2), FEEDBACK + 2 + 
 KEEPS, FORGETS = 1.0, 1e9
 # Each outweighs all that the one before can add up to in a trial.
 VETO, COMMAND, CLEARING = 10.0, 100.0, 10_000.0
-START, JUDGE = 0, 1
+# The cues: to clear the cells, to call on the conjunctions, and to weigh the answer against the label.
+CUES = START, CALL, JUDGE = range(3)
 MOST_CATEGORIES = 256
 
 
@@ -37,23 +38,41 @@ def naive_weights(groups: list[Group], categories: int, rng: np.random.Generator
     return rng.uniform(0.5, 1.5, (cell_count(groups), categories)) / categories
 
 
+class Inputs(NamedTuple):
+    """Populations with a cell for each feature, cue and category. `timetable` says when they are to fire."""
+
+    features: Any
+    cues: Any
+    labels: Any
+
+    @classmethod
+    def of(cls, sim: Any, kind: Any, features: int, categories: int) -> "Inputs":
+        sizes = zip(cls._fields, (features, len(CUES), categories), strict=True)
+        return cls(*(sim.Population(size, kind, label=label) for label, size in sizes))
+
+
 class CategoryNetwork:
     """Builds on the backend `sim`, which needs `FatiguingLIF` and `CompensatorySynapse`.
 
-    `features` has a cell for each feature, which fires once in each cycle in which that feature is shown. `weights`, from
-    0 to 1, has a row for each conjunction cell and a column for each category. `cues` and `labels` are the spike sources
-    of the other inputs; `timetable` says when they all fire.
+    `weights`, from 0 to 1, has a row for each conjunction cell and a column for each category. `cycle` is in ms.
     """
 
     def __init__(
-        self, sim: Any, features: Any, groups: list[Group], weights: np.ndarray, learning_rate: float = 0.01
+        self,
+        sim: Any,
+        inputs: Inputs,
+        groups: list[Group],
+        weights: np.ndarray,
+        learning_rate: float = 0.01,
+        cycle: float = CYCLE,
     ) -> None:
-        if abs((steps := CYCLE / sim.get_time_step()) - round(steps)) > 1e-9:
-            raise OptionError(f"The time step must divide the cycle of {CYCLE:g} ms.")
-        self._sim, self.size = sim, weights.shape[1]
-        self.cues = sim.Population(2, sim.SpikeSourceArray(), label="cues")
-        self.labels = sim.Population(self.size, sim.SpikeSourceArray(), label="labels")
-        self.conjunctions = self._conjunctions(features, groups)
+        if abs((steps := number("cycle", cycle, 0, above=True) / sim.get_time_step()) - round(steps)) > 1e-9:
+            raise OptionError(f"The time step must divide the cycle of {cycle:g} ms.")
+        self._sim, self._cycle, self.size = sim, cycle, inputs.labels.size
+        if weights.shape != (shape := (cell_count(groups), self.size)):
+            raise OptionError(f"These groups and labels need weights of shape {shape}, not {weights.shape}.")
+        self.cues, self.labels = inputs.cues, inputs.labels
+        self.conjunctions = self._conjunctions(inputs.features, groups)
         self.categories = self._race()
         self.rehearsal = self._rehearsal()
         # A cell's votes are shared among the categories. However many they are, an even share goes half of the way to
@@ -66,7 +85,7 @@ class CategoryNetwork:
             w_max=self._unit,
             total_weight=ASSEMBLY,
             learning_rate=share * number("learning_rate", learning_rate, 0, 1),
-            window=CYCLE,
+            window=cycle,
             delay=sim.get_time_step(),
         )
         self.votes = sim.Projection(self.conjunctions, self.categories, sim.AllToAllConnector(), rule)
@@ -83,7 +102,7 @@ class CategoryNetwork:
         cells = self._cells("conjunctions", cell_count(groups), FORGETS, i_offset=1.2 - 2 * np.bincount(cell, wanted))
         for value, weight in (1, 2.0), (0, -2.0):
             self._join(features, feature[wanted == value], cells, cell[wanted == value], weight)
-        self._join(self.cues, START, cells, np.arange(cells.size), 2.0, cycles=LOOK + 1)
+        self._join(self.cues, CALL, cells, np.arange(cells.size), 2.0, cycles=LOOK + 1)
         return cells
 
     def _race(self) -> Any:
@@ -117,7 +136,7 @@ class CategoryNetwork:
         return cell
 
     def _cells(self, label: str, size: int, decay: float, **parameters: Any) -> Any:
-        return self._sim.Population(size, self._sim.FatiguingLIF(decay=decay, **parameters), label=label)
+        return self._sim.Population(size, self._sim.FatiguingLIF(decay=decay, cycle=self._cycle, **parameters), label=label)
 
     def _join(self, source: Any, pre: Any, target: Any, post: Any, weight: float, cycles: int = 1) -> None:
         sim, pairs = self._sim, np.column_stack(np.broadcast_arrays(pre, post))
@@ -125,7 +144,7 @@ class CategoryNetwork:
             source,
             target,
             sim.FromListConnector(pairs, column_names=[]),
-            sim.StaticSynapse(weight=weight, delay=(cycles - 1) * CYCLE + sim.get_time_step()),
+            sim.StaticSynapse(weight=weight, delay=(cycles - 1) * self._cycle + sim.get_time_step()),
             receptor_type="excitatory" if weight > 0 else "inhibitory",
         )
 
@@ -146,10 +165,10 @@ def timetable(start: float, shown: np.ndarray, labels: np.ndarray | None = None)
 
     (trials, features), every = np.nonzero(shown), np.arange(len(shown))
     if labels is None:
-        return at(trials, features[:, None], LOOK), at(every, START, 0), at(every[:0], 0, 0)
+        return at(trials, features[:, None], LOOK), at(every, [START, CALL], 0), at(every[:0], 0, 0)
     return (
         at(trials, features[:, None], [LOOK, *SECOND_LOOK]),
-        at(every, [START, JUDGE], [0, FEEDBACK]),
+        at(every, CUES, [0, 0, FEEDBACK]),
         at(every, labels[:, None], LABEL_CYCLES),
     )
 
