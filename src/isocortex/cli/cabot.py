@@ -28,6 +28,9 @@ def cabot(
     lesion: Annotated[
         list[str] | None, typer.Option(metavar="AREA", help="Silence the map, vision or planner. May be repeated.")
     ] = None,
+    category: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="A new word to teach by example. May be repeated.")
+    ] = None,
     live: Annotated[
         bool | None, typer.Option(help="Show the camera, path and assemblies in the terminal. Default: when typing.")
     ] = None,
@@ -47,14 +50,17 @@ def cabot(
     explore
     move to the room before the red|blue pyramid|stalactite
 
-    The last needs the map that exploring learns. When typing, `help` lists the commands and `quit` ends. Otherwise the
+    With --category dax: this is a dax, this is not a dax, turn toward the dax.
+
+    Moving to a room needs the map that exploring learns. When typing, `help` lists the commands and `quit` ends. Otherwise the
     exit status is 1 if any command fails.
     """
-    from isocortex.models.cabot.commands import checked_areas
+    from isocortex.models.cabot.commands import check_categories, checked_areas
     from isocortex.report.destination import checked_destination
 
     # Slips are reported before the libraries have loaded.
-    given, areas, page = _checked(commands or []), checked_areas(lesion or []), replay and checked_destination(replay)
+    words, areas = check_categories(category or []), checked_areas(lesion or [])
+    given, page = _checked(commands or [], words), replay and checked_destination(replay)
     whole("--seed", seed, 0, 2**63)
     is_typing = not given and sys.stdin.isatty()
     live = is_typing and sys.stderr.isatty() if live is None else live
@@ -66,11 +72,14 @@ def cabot(
     from isocortex.models.cabot.replay import write_replay
     from isocortex.models.cabot.session import Session
 
-    session, outcomes, failed = Session(Agent(camera, threads=threads), seed, pace), [], False
+    if words:
+        from isocortex.models.categories.pupil import Pupil
+    agent = Pupil(words, camera, threads=threads) if words else Agent(camera, threads=threads)
+    session, outcomes, failed = Session(agent, seed, pace), [], False
     session.agent.silence(sorted(areas))
     obey = _shown(session) if live else session.command
     try:
-        for text in given or _typed(is_typing):
+        for text in given or _typed(is_typing, words):
             try:
                 outcome = obey(text)
             except TaskError as error:
@@ -91,15 +100,15 @@ def cabot(
         raise typer.Exit(1)
 
 
-def _checked(arguments: list[str]) -> list[str]:
+def _checked(arguments: list[str], categories: tuple[str, ...]) -> list[str]:
     from isocortex.models.cabot.commands import checked
 
     with contextlib.suppress(TaskError):
-        return [checked(" ".join(arguments))]  # one command, with no quotes
-    return [checked(text) for text in arguments]
+        return [checked(" ".join(arguments), categories)]  # one command, with no quotes
+    return [checked(text, categories) for text in arguments]
 
 
-def _typed(prompts: bool) -> Iterator[str]:
+def _typed(prompts: bool, categories: tuple[str, ...]) -> Iterator[str]:
     from isocortex.models.cabot.commands import listing
 
     while True:
@@ -109,7 +118,7 @@ def _typed(prompts: bool) -> Iterator[str]:
         if not line or word in ("quit", "exit"):
             return
         if word in ("help", "?"):
-            print(listing(), file=sys.stderr)
+            print(listing(categories), file=sys.stderr)
         elif word:
             yield line.strip()
 

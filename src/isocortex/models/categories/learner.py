@@ -39,7 +39,7 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
         self,
         order: int = 3,
         groups: int = 100,
-        epochs: int = 20,
+        epochs: int = 10,
         learning_rate: float = 0.01,
         random_state: Any = 0,
         threads: int | None = None,

@@ -89,7 +89,7 @@ def illusory(study: Study) -> Finding:
         *rates.values()
     )
     ours = proportion(min(trial["v2 square"]) > PRESENT > max(trial["v2 control"]) for trial in done)
-    return Finding("figures with four illusory sides, and none in the control", None, 0.9, ours, draw, note)
+    return Finding("figures with four illusory sides that the control lacks", None, 0.9, ours, draw, note)
 
 
 def filling_in(study: Study) -> Finding:
@@ -126,7 +126,7 @@ def filling_in(study: Study) -> Finding:
         f"{np.sum(np.sign(v4[:, 0]) == np.sign(ratios - 1))} of {len(done)}."
     )
     evenness = v4.prod(axis=1) / np.square(v4).max(axis=1).clip(1)
-    return Finding("lesser over greater of V4's middle and rim", None, 0.7, resampled(np.mean, evenness), draw, note)
+    return Finding("lesser over greater of V4's middle and rim", None, 0.8, resampled(np.mean, evenness), draw, note)
 
 
 def masking(study: Study) -> Finding:
