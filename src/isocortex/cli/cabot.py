@@ -52,8 +52,8 @@ def cabot(
 
     With --category dax: this is a dax, this is not a dax, turn toward the dax.
 
-    Moving to a room needs the map that exploring learns. When typing, `help` lists the commands and `quit` ends. Otherwise the
-    exit status is 1 if any command fails.
+    Moving to a room needs the map that exploring learns. When typing, `help` lists the commands and `quit` ends.
+    Otherwise the exit status is 1 if any command fails.
     """
     from isocortex.models.cabot.commands import check_categories, checked_areas
     from isocortex.report.destination import checked_destination

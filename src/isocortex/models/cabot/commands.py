@@ -28,7 +28,11 @@ def vocabulary(categories: Sequence[str] = ()) -> tuple[str, ...]:
 
 def check_categories(categories: Sequence[str]) -> tuple[str, ...]:
     for k, name in enumerate(categories):
-        if not re.fullmatch("[a-z]{1,30}", name) or name in (*vocabulary(categories[:k]), *RESERVED, *LESSONS[1].split()):
+        if not re.fullmatch("[a-z]{1,30}", name) or name in (
+            *vocabulary(categories[:k]),
+            *RESERVED,
+            *LESSONS[1].split(),
+        ):
             raise OptionError(f"A category's name must be a new word of 1 to 30 lower-case letters, not {name!r}.")
     return tuple(categories)
 

@@ -1,10 +1,12 @@
 """The category learner as a scikit-learn classifier."""
 
 import os
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,7 +24,9 @@ from isocortex.progress import Bar
 sim: Any = pynn
 
 KIND, VERSION = "category learner", 1
-BYTES_PER_SYNAPSE = 120
+# A generator or a thread count does not belong in a file.
+SAVED_OPTIONS = "order", "groups", "epochs", "learning_rate"
+BYTES_PER_SYNAPSE, FEW_GROUPS = 120, 16
 # Values of features whose spikes are held at once, and the most trials between reports of progress.
 BATCH, MOST_TRIALS = 1 << 17, 512
 
@@ -30,9 +34,10 @@ BATCH, MOST_TRIALS = 1 << 17, 512
 class CategoryLearner(ClassifierMixin, BaseEstimator):
     """Features are zeros and ones. Each call runs a network of its own, and so calls `isocortex.pynn.setup`.
 
-    Conjunction cells see up to `order` features together, in at most `groups` groups of each size above one. `fit` shows
-    the examples `epochs` times, shuffled. `guesses_` holds the answers of the last `partial_fit`, each made before its
-    label was given, and `errors_` the share of wrong ones in each pass so far.
+    Conjunction cells see up to `order` features together, in at most `groups` groups of each size above one. `fit`
+    shows the examples `epochs` times, shuffled. `guesses_` holds the answers of the last `partial_fit`, each made
+    before its label was given, and `errors_` the share of wrong ones in each pass so far. By default `learning_rate`
+    is the published 0.01 for a few features, and lower for many.
     """
 
     def __init__(
@@ -40,7 +45,7 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
         order: int = 3,
         groups: int = 100,
         epochs: int = 10,
-        learning_rate: float = 0.01,
+        learning_rate: float | None = None,
         random_state: Any = 0,
         threads: int | None = None,
     ) -> None:
@@ -54,6 +59,9 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
         order = np.concatenate([rng.permutation(len(X)) for _ in range(epochs)])
         wrong = self._run(X, order, labels).argmin(axis=1) != labels[order]
         self.errors_ = wrong.reshape(epochs, -1).mean(axis=1).tolist()
+        if self.errors_[-1] >= 1 - np.bincount(labels).max() / len(labels):
+            advice = "Try more epochs, a lower learning_rate, or fewer irrelevant features."
+            warnings.warn(f"The last pass was no better than guessing. {advice}", ConvergenceWarning, stacklevel=2)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -79,8 +87,7 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check_is_fitted(self, "weights_")
-        # A generator or a thread count does not belong in a file.
-        options = {name: np.asarray(value).item() for name, value in self.get_params().items() if name in _SAVED}
+        options = {name: np.asarray(getattr(self, name)).item() for name in SAVED_OPTIONS}
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
         header = {"options": options, "classes": self.classes_.tolist(), "groups": self.groups_, "names": names}
         write_archive(path, KIND, VERSION, {**header, "errors": self.errors_}, {"weights": self.weights_})
@@ -125,11 +132,17 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
             raise OptionError(f"{y[~known].tolist()[0]!r} is not among the classes. Name them all at the first call.")
         return np.searchsorted(self.classes_, y)
 
+    def _rate(self) -> float:
+        """With many groups, most cells serve most examples, and a large step would swing every answer at once."""
+        if self.learning_rate is None:
+            return network.LEARNING_RATE * min(FEW_GROUPS / len(self.groups_), 1) ** 0.5
+        return self.learning_rate
+
     def _run(self, X: np.ndarray, order: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         """Response times for these rows. With labels, the trials are lessons, and what they teach is kept."""
         sim.setup(CYCLE, threads=self.threads, dtype="float64", progress_bar=False)
         inputs = network.Inputs.of(sim, sim.SpikeSourceArray(), X.shape[1], len(self.classes_))
-        rate, length = (0.0, network.QUESTION) if labels is None else (self.learning_rate, network.LESSON)
+        rate, length = (0.0, network.QUESTION) if labels is None else (self._rate(), network.LESSON)
         net = CategoryNetwork(sim, inputs, self.groups_, self.weights_, rate)
         net.categories.record("spikes")
         batch, times = min(max(BATCH // X.shape[1], 1), MOST_TRIALS), []
@@ -145,9 +158,6 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
         if labels is not None:
             self.weights_ = net.weights
         return np.concatenate(times)
-
-
-_SAVED = "order", "groups", "epochs", "learning_rate"
 
 
 def _bits(X: Any) -> np.ndarray:

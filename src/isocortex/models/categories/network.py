@@ -1,8 +1,8 @@
 """The category learner as a PyNN script (after Human Brain Project deliverable D11.4.4, section 4.3.3).
 
-Conjunction cells vote through compensatory synapses, and the categories race to threshold. If one answers that the label
-then contradicts, a rehearsal cell ignites. It has the conjunctions fire along with the labelled category until it tires.
-Times are in cycles, usually of 10 ms, and every cell has Huyck's rates of fatigue and recovery.
+Conjunction cells vote through compensatory synapses, and the categories race to threshold. If one answers that the
+label then contradicts, a rehearsal cell ignites. It has the conjunctions fire along with the labelled category until it
+tires. Times are in cycles, usually of 10 ms, and every cell has Huyck's rates of fatigue and recovery.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from isocortex.errors import OptionError
 from isocortex.models.categories.conjunctions import Group, cell_count, wishes
 
 CYCLE = 10.0
-THRESHOLD, FATIGUE = 2.2, 0.045
+THRESHOLD, FATIGUE, LEARNING_RATE = 2.2, 0.045, 0.01
 # Cells of a category. Their thresholds are staggered, so that the number that fire first splits a tie.
 ASSEMBLY = 4
 # Cycles that a category with no votes takes to answer, and that a rehearsal lasts.
@@ -63,7 +63,7 @@ class CategoryNetwork:
         inputs: Inputs,
         groups: list[Group],
         weights: np.ndarray,
-        learning_rate: float = 0.01,
+        learning_rate: float = LEARNING_RATE,
         cycle: float = CYCLE,
     ) -> None:
         if abs((steps := number("cycle", cycle, 0, above=True) / sim.get_time_step()) - round(steps)) > 1e-9:
@@ -136,7 +136,9 @@ class CategoryNetwork:
         return cell
 
     def _cells(self, label: str, size: int, decay: float, **parameters: Any) -> Any:
-        return self._sim.Population(size, self._sim.FatiguingLIF(decay=decay, cycle=self._cycle, **parameters), label=label)
+        return self._sim.Population(
+            size, self._sim.FatiguingLIF(decay=decay, cycle=self._cycle, **parameters), label=label
+        )
 
     def _join(self, source: Any, pre: Any, target: Any, post: Any, weight: float, cycles: int = 1) -> None:
         sim, pairs = self._sim, np.column_stack(np.broadcast_arrays(pre, post))

@@ -20,6 +20,8 @@ from isocortex.models.categories.network import ASSEMBLY, CategoryNetwork, Input
 FEATURES = *COLOURS, *FORMS
 LEARNING_RATE = 0.03
 MOST_WORDS = 16
+# The first votes for yes and for no. Until it is taught, a word fits nothing.
+SCEPTICAL = 0.49, 0.51
 # The learner's cycle in ms, at which one lesson fills one frame, and how many of them make a cycle of the agent.
 CYCLE = rhythm.CYCLE * rhythm.CYCLES / network.LESSON
 STRIDE = round(rhythm.CYCLE / CYCLE)
@@ -53,14 +55,14 @@ class Pupil(Agent):
         groups = feature_groups(len(FEATURES), 2, len(FEATURES) ** 2, np.random.default_rng(0))
         relay = self.sim.FatiguingLIF(decay=network.FORGETS, fatigue_increase=0.0, cycle=CYCLE)
         for word in self.categories:
-            inputs, undecided = Inputs.of(self.sim, relay, len(FEATURES), 2), np.full((cell_count(groups), 2), 0.5)
-            self.learners[word] = CategoryNetwork(self.sim, inputs, groups, undecided, LEARNING_RATE, CYCLE)
+            inputs, leanings = Inputs.of(self.sim, relay, len(FEATURES), 2), np.tile(SCEPTICAL, (cell_count(groups), 1))
+            self.learners[word] = CategoryNetwork(self.sim, inputs, groups, leanings, LEARNING_RATE, CYCLE)
             looking = self._show(word, inputs, formed)
             self._teach(word, inputs, looking)
             self._recognise(word, looking, coloured)
 
     def _show(self, word: str, inputs: Inputs, formed: Assembly) -> Assembly:
-        """The learner is called on only from hearing its word until the command ends, since each vote wears a little."""
+        """Each vote wears its synapses a little, so a learner is called on only in commands that have its word."""
         circuit, phases = self.circuit, self.clock.phases
         ends = [self.parser.heard, *self.control.endings.values()]
         attending = circuit.persistent(f"mind {word}", stopped_by=ends)
@@ -83,12 +85,12 @@ class Pupil(Agent):
             circuit.excite(circuit.all_of(f"not shown: {sentence}", told, unless=looking), endings[NO_EXAMPLE])
 
     def _recognise(self, word: str, looking: Assembly, coloured: Assembly) -> None:
-        """A clear yes comes too late for this frame's plan. It counts in the next, if an object is still in view."""
+        """A yes comes too late for this frame's plan. It counts in the next, if an object is still in view."""
         circuit, phases = self.circuit, self.clock.phases
         evidence = circuit.assembly(f"evidence of a {word}", integrating=True)
         circuit.connect(phases[TRIAL + 1], evidence, FLUSH)
-        circuit.listen(self.learners[word].categories, evidence, np.repeat([0.2 / ASSEMBLY, -1.0], ASSEMBLY))
-        circuit.connect(phases[RACED], evidence, 0.9)
+        circuit.listen(self.learners[word].categories, evidence, np.repeat([0.1, -0.1], ASSEMBLY))
+        circuit.connect(phases[RACED], evidence, 0.95)
         verdict = circuit.all_of(f"it was a {word}", [evidence, phases[RACED + 1]])
         still = circuit.assembly(f"it is still a {word}")
         for source, cycle in (looking, CHOICE), (verdict, RACED + 2), (coloured, rhythm.CYCLES + rhythm.SEEN):

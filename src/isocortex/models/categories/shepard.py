@@ -24,6 +24,8 @@ def learning_curve(kind: str, blocks: int = 16, seed: int = 0) -> np.ndarray:
     """A new learner's share of errors in each block of 16 trials, which shows all the items twice, shuffled."""
     if kind not in TYPES:
         raise OptionError(f"The type must be one of {', '.join(TYPES)}, not {kind!r}.")
-    labels = np.isin(np.arange(8), TYPES[kind])
-    learner = CategoryLearner(epochs=2 * whole("blocks", blocks, 1, 50_000), random_state=seed, threads=1)
-    return np.reshape(learner.fit(ITEMS, labels).errors_, (blocks, 2)).mean(axis=1)
+    twice = np.tile(np.arange(8), (whole("blocks", blocks, 1, 10_000), 2))
+    shown = np.random.default_rng(whole("seed", seed, 0, 2**32 - 1)).permuted(twice, axis=1).ravel()
+    labels = np.isin(shown, TYPES[kind])
+    learner = CategoryLearner(random_state=seed, threads=1).partial_fit(ITEMS[shown], labels)
+    return (learner.guesses_ != labels).reshape(blocks, -1).mean(axis=1)

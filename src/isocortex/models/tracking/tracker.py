@@ -10,8 +10,8 @@ from isocortex.errors import OptionError
 from isocortex.models.bridge import Loop, PyNNBrain, SpikeOutput
 from isocortex.models.grouping.model import Activity, Grouping
 from isocortex.models.retina import Feed, Retina, blur, clip, lowpass, spikes, standard
-from isocortex.models.tracking.network import DOWN, LEFT, POOL, RIGHT, TIME_STEP, UP, Oculomotor
 from isocortex.models.retina.circuits import HIGHEST_RATE
+from isocortex.models.tracking.network import DOWN, LEFT, POOL, RIGHT, TIME_STEP, UP, Oculomotor
 from isocortex.models.tracking.world import LARGEST, PERIOD, SMALLEST, PanTiltWorld
 
 sim: Any = pynn

@@ -26,8 +26,8 @@ TOLERANCE = FIELD / 10
 class PanTiltWorld(gymnasium.Env):
     """The observation is the light on `size` by `size` pixels. The action is pan and tilt speed, from -1 to 1.
 
-    The target runs straight, at a third of `speed` up to all of it, and turns abruptly. Its light is the wall's mean times
-    1 + `contrast`, or by default 2.5 to 5 times brighter or darker. `texture` is the wall's RMS contrast. The
+    The target runs straight, at a third of `speed` up to all of it, and turns abruptly. Its light is the wall's mean
+    times 1 + `contrast`, or by default 2.5 to 5 times brighter or darker. `texture` is the wall's RMS contrast. The
     reward is 1 while the target is within a tenth of the field of view from its centre.
     """
 
