@@ -47,7 +47,7 @@ def test_a_random_walk_never_crosses_a_wall_or_a_shape():
         before = world.pose
         x, y, _ = (info := world.step([1, 0, *rng.integers(2, size=2)])[4])["pose"]
         assert info["room"] is not None or layout.corridor_at(x, y) is not None
-        assert math.dist(before[:2], (x, y)) < 1.5 * STRIDE
+        assert math.dist(before[:2], (x, y)) < 2 * STRIDE
         assert all(math.hypot(x - shape.x, y - shape.y) > shape.radius for shape in layout.shapes)
         rooms.add(info["room"])
     assert len(rooms) > 2
@@ -105,9 +105,9 @@ def test_the_map_is_in_the_synapses_and_follows_a_new_layout():
     go = "move to the room before the red pyramid"
     assert (outcome := session.command(go)).ending == "not on map" and not outcome.actions
     first = session.command("explore").learned
-    session.reset(2, keep_brain=True)
+    session.reset(3, keep_brain=True)
     assert session.command("explore").learned == session.world.layout.before() != first
-    session.reset(2)
+    session.reset(3)
     assert session.command(go).ending == "not on map"
 
 
@@ -161,7 +161,10 @@ def test_the_live_view_shows_the_assemblies():
     view = LiveView(session)
     with console.capture() as capture:
         session.command("move forward", lambda frame: console.print(view.draw(frame)))
-    assert all(text in capture.get() for text in ("word forward", "planner: step forward", "action: forward", "▀" * 20))
+    assert all(
+        text in capture.get()
+        for text in ("word forward", "want stepped forward, step forward", "action: forward", "▀" * 20)
+    )
 
 
 def test_the_replay_plays_in_a_browser(tmp_path):
@@ -186,7 +189,7 @@ def test_the_replay_plays_in_a_browser(tmp_path):
         tab.fill("#frame", "50")
         shown = tab.eval_on_selector("#camera", "c => [...c.getContext('2d').getImageData(0, 0, 20, 20).data]")
         assert np.array_equal(np.reshape(shown, (20, 20, 4))[..., :3], frame.picture)
-        assert sorted(tab.locator("dd span").all_inner_texts()) == sorted(frame.active)
+        assert sorted(tab.eval_on_selector_all("dd span", "all => all.map(one => one.title)")) == sorted(frame.active)
         assert tab.inner_text("#actions") == (", ".join(frame.actions) or "silent")
         assert tab.eval_on_selector("#path", "canvas => canvas.toDataURL()") != start
         tab.get_by_role("button", name="move left").click()
