@@ -112,4 +112,4 @@ class PanTiltWorld(gymnasium.Env):
         return np.minimum(wall + cover * (self._light - wall), 10 * WALL)
 
 
-gymnasium.register("isocortex/PanTilt-v0", entry_point=PanTiltWorld)
+gymnasium.register("isocortex/PanTilt-v0", "isocortex.models.tracking.world:PanTiltWorld")
