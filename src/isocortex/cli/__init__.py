@@ -6,12 +6,15 @@ import typer
 
 from isocortex.cli.anomaly import anomaly
 from isocortex.cli.cabot import cabot
+from isocortex.cli.classify import classify
 from isocortex.cli.events import app as events
 from isocortex.cli.memory import memory
 from isocortex.cli.read import read
 from isocortex.cli.recognize import recognize
 from isocortex.cli.reproduce import reproduce
+from isocortex.cli.rul import rul
 from isocortex.cli.run import RUN_SETTINGS, run
+from isocortex.cli.schedule import schedule
 from isocortex.cli.see import see
 from isocortex.cli.spaun import spaun
 from isocortex.cli.text import text
@@ -27,6 +30,9 @@ app.add_typer(text, name="text")
 app.command()(read)
 app.command()(memory)
 app.command()(cabot)
+app.command()(classify)
+app.command()(rul)
+app.command()(schedule)
 app.command()(reproduce)
 app.add_typer(events, name="events")
 

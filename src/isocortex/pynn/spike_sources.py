@@ -44,13 +44,26 @@ class PoissonGroup(Group):
         return [self._table("tails", [*tails, 0.0]), self._table("window", [first + 1, last])]
 
 
+def _in_order(steps: np.ndarray, cells: np.ndarray, times: np.ndarray) -> Any:
+    """An index that sorts by step, cell and time. The cheaper ones are tried first."""
+
+    def sorts(order: Any) -> bool:
+        later, further, after = (np.diff(key[order]) for key in (steps, cells, times))
+        return bool((np.where(later, later, np.where(further, further, after)) >= 0).all())
+
+    if sorts(slice(None)):
+        return slice(None)
+    since = steps - steps.min()
+    # NumPy sorts 16-bit numbers by their digits, several times faster.
+    order = np.lexsort((cells, since.astype(np.uint16) if since.max() < 1 << 16 else steps))
+    return order if sorts(order) else np.lexsort((times, cells, steps))
+
+
 class Timetable(Stateless):
     """Spikes in order of step and then cell."""
 
     def __init__(self, steps: np.ndarray, cells: np.ndarray, times: np.ndarray) -> None:
-        later = np.diff(steps)
-        is_sorted = ((later > 0) | ((later == 0) & (np.diff(cells) > 0))).all()
-        order: Any = slice(None) if is_sorted else np.lexsort((times, cells, steps))
+        order = _in_order(steps, cells, times)
         self.steps, self.cells, self.times = steps[order].astype(np.int64), cells[order], times[order]
 
     def __call__(self, seed: int) -> Self:

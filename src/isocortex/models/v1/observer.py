@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from isocortex.checks import whole
+from isocortex.checks import checked_shape, whole
+from isocortex.files.images import scaled_shape
 from isocortex.models.v1.cortex import FULL_SCALE, MOST_SIDE, V1
-from isocortex.models.v1.eyes import checked_shape
 from isocortex.models.v1.kernels.layout import SIDE
 from isocortex.models.v1.receptive_fields import DEGREES
 from isocortex.report.stages import Sight, Stage
@@ -20,25 +20,24 @@ SMALLEST_UNSCALED = 128
 class Observer:
     """`size` is the longest side to work at.
 
-    By default an image keeps its own size, from SMALLEST_UNSCALED up to the full scale's number of pixels.
+    By default an image keeps its own size, from SMALLEST_UNSCALED up to the full scale's number of pixels. A
+    `stereo` pair is not enlarged, which would put its disparities out of reach.
     """
 
     # One fixation. V1 concludes afresh from each frame, however long it is shown.
     DURATION = 200.0
 
-    def __init__(self, shape: tuple[int, int], threads: int | None = None, size: int | None = None) -> None:
-        height, width = checked_shape(shape, 2**31 - 1)
-        longest = max(height, width)
-        if size is None:
-            most = min(math.sqrt(math.prod(FULL_SCALE) / (height * width)), MOST_SIZE / longest)
-            scale = min(max(1, SMALLEST_UNSCALED / longest), most)
-        else:
-            scale = whole("size", size, LEAST_SIZE, MOST_SIZE) / longest
-        self.shape = max(1, round(height * scale)), max(1, round(width * scale))
-        self.v1 = V1(self.shape, threads)
+    def __init__(
+        self, shape: tuple[int, int], threads: int | None = None, size: int | None = None, stereo: bool = False
+    ) -> None:
+        shape = checked_shape(shape)
+        at_full_scale = max(shape) * math.sqrt(math.prod(FULL_SCALE) / math.prod(shape))
+        usual = min(max(*shape, 1 if stereo else SMALLEST_UNSCALED), at_full_scale, MOST_SIZE)
+        self.shape = scaled_shape(shape, usual if size is None else whole("size", size, LEAST_SIZE, MOST_SIZE))
+        self.v1, self._reduction = V1(self.shape, threads), shape[1] / self.shape[1]
 
     def look(self, frame: np.ndarray, duration: float, right: np.ndarray | None = None) -> Sight:
-        """The stages are the left eye's."""
+        """The stages are the left eye's. Disparity is in the stimulus's own pixels."""
         ganglia, percepts = self.v1.ganglia(frame, right), self.v1.see(frame, right)
         parvo, (strength, angles) = ganglia.parvo[0], percepts.contours
         stages = {
@@ -62,8 +61,9 @@ class Observer:
             "boundary_share": float(percepts.boundaries.mean()),
         }
         if right is not None:
-            stages["disparity"] = Stage("Disparity", percepts.disparity, "signed", unit="pixels")
-            fused = percepts.disparity[np.isfinite(percepts.disparity)]
-            summary["fused_share"] = fused.size / percepts.disparity.size
+            disparity = percepts.disparity * self._reduction
+            stages["disparity"] = Stage("Disparity", disparity, "signed", unit="pixels")
+            fused = disparity[np.isfinite(disparity)]
+            summary["fused_share"] = fused.size / disparity.size
             summary["median_disparity"] = float(np.median(fused)) if fused.size else None
         return Sight(stages, summary)
