@@ -43,7 +43,7 @@ def six_types(study: Study) -> Finding:
             left.plot(np.arange(1, BLOCKS + 1), curves[:, index].mean(axis=0), marker=".", label=kind)
             value, interval, _ = resampled(np.mean, errors[:, index])
             right.bar(kind, value, yerr=np.abs(np.subtract(interval or (value, value), value))[:, None], capsize=3)
-        left.set(xlabel=f"Block of {BLOCK} trials", ylabel="Share of errors")
+        left.set(xlabel=f"Block of {BLOCK} trials", ylabel="Share of errors", xticks=range(1, BLOCKS + 1, 3))
         left.legend(title="Type", frameon=False)
         right.set(xlabel="People: I < II < III ≈ IV ≈ V < VI", ylabel="Errors in all")
 
