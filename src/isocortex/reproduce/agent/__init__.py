@@ -1,6 +1,6 @@
 """Agents in closed loops."""
 
-from isocortex.reproduce.agent import cabot
+from isocortex.reproduce.agent import cabot, categories, tracking
 
 EXPERIMENTS: dict = {
     "simple": cabot.simple,
@@ -8,4 +8,7 @@ EXPERIMENTS: dict = {
     "map": cabot.map_commands,
     "whole": cabot.whole,
     "lesions": cabot.lesions,
+    "categories": categories.six_types,
+    "new-category": categories.new_category,
+    "tracking": tracking.tracking,
 }
