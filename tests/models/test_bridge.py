@@ -27,8 +27,8 @@ class Standard:
     """A population as other backends have it."""
 
     def __init__(self, population):
-        self.size, self.set = population.size, population.set
-        self.record, self.get_data = population.record, population.get_data
+        for name in ("size", "set", "record", "get_data", "_simulator"):
+            setattr(self, name, getattr(population, name))
 
 
 def relay(period=0.005, wrap=lambda population: population):
@@ -47,6 +47,40 @@ def test_pynn_answers_each_observation_within_its_period(wrap):
         assert [step.reward for step in steps] == [1.0] * 20
         assert steps[-1].time == pytest.approx(0.1) and sim.get_current_time() == 100
     assert len(list(running.episode(3, max_steps=4, keep_brain=True))) == 4 and sim.get_current_time() == 120
+
+
+def test_outputs_that_share_a_population_each_get_their_spikes():
+    sim.setup(timestep=1.0)
+    sources, cells = sim.Population(4, sim.SpikeSourceArray()), sim.Population(4, sim.IF_curr_delta())
+    sim.Projection(sources, cells, sim.OneToOneConnector(), sim.StaticSynapse(weight=30.0))
+    eye, outputs = SpikeInput(sim, sources), [SpikeOutput(part) for part in (cells[:2], cells[1:][1:], cells)]
+    for sent, counts in [([0, 3], [1, 0, 0, 1]), ([], [0, 0, 0, 0]), (2, [0, 0, 1, 0])]:
+        eye.send(sent)
+        sim.run(5.0)
+        assert [output.counts().tolist() for output in outputs] == [counts[:2], counts[2:], counts]
+    eye.send([3])
+    sim.run(5.0)
+    outputs[0].counts()
+    sim.reset()
+    eye.send([2])
+    sim.run(5.0)
+    assert outputs[1].counts().tolist() == [1, 0]
+    for wrong in ([4], [-1], [0.5], [True, False, True, False]):
+        with pytest.raises(OptionError, match="from 0 to 3"):
+            SpikeInput(sim, Standard(sources)).send(wrong)
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "taken"),
+    [("Pendulum-v1", np.array([0.5]), [0.5]), ("Pendulum-v1", 0.5, [0.5]), ("CartPole-v1", np.True_, 1)],
+)
+def test_an_action_of_another_type_is_converted(name, given, taken):
+    running = Loop(gymnasium.make(name), PyNNBrain(relay().sim, lambda *_: None, lambda: given, 0.001))
+    (step,) = running.episode(0, 1)
+    assert np.array_equal(step.action, taken) and running.environment.action_space.contains(step.action)
+    running.brain.act = lambda: 2.5
+    with pytest.raises(OptionError, match=r"action 2\.5"):
+        running.step()
 
 
 def test_nengo_acts_as_on_its_own_simulator():

@@ -1,13 +1,15 @@
 """PyNN and Nengo models as brains. They use only what each language offers, so other simulators serve too."""
 
 import math
+import weakref
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from isocortex.checks import number
 from isocortex.errors import OptionError
+from isocortex.models.spikes import get_spikes, set_spikes
 
 
 def _steps_in(period: float, dt: float) -> int:
@@ -52,34 +54,40 @@ class SpikeInput:
 
     def send(self, indices: Any, delays: Any = None) -> None:
         """Each cell fires `delays` ms from now, by default at the next step. This replaces spikes not yet fired."""
-        indices, step = np.asarray(indices), self.sim.get_time_step()
-        delays = np.broadcast_to(step if delays is None else np.maximum(delays, step), indices.shape)
-        times = self.sim.get_current_time() + delays
-        if hasattr(self.population, "set_spikes"):
-            self.population.set_spikes(indices, times)
-        else:
-            from pyNN.parameters import Sequence
-
-            # NEST runs one minimum delay ahead, and needs another to relay a source's spike.
-            times = np.maximum(times, self.sim.get_current_time() + step + 2 * self.sim.get_min_delay())
-            trains = [Sequence(np.sort(times[indices == cell])) for cell in range(self.population.size)]
-            self.population.set(spike_times=trains)
+        indices, size, step = np.ravel(indices), self.population.size, self.sim.get_time_step()
+        if len(indices) and (indices.dtype.kind not in "iu" or not 0 <= indices.min() <= indices.max() < size):
+            raise OptionError(f"The cells to fire must be whole numbers from 0 to {size - 1}.")
+        # NEST runs one minimum delay ahead, and needs another to relay a source's spike.
+        soonest = step + 2 * self.sim.get_min_delay() if hasattr(self.sim.SpikeSourceArray, "nest_name") else step
+        delays = np.broadcast_to(soonest if delays is None else np.maximum(delays, soonest), indices.shape)
+        set_spikes(self.population, indices.astype(np.int64), self.sim.get_current_time() + delays)
 
 
 class SpikeOutput:
-    """Records a population, and hands over its new spikes. It then forgets them, so that memory stays flat."""
+    """Records a population or a view, and hands over its new spikes. It then forgets them, so memory stays flat."""
+
+    # PyNN clears a whole population's record at once, so whichever output reads it passes the others their share.
+    _all: ClassVar["weakref.WeakSet[SpikeOutput]"] = weakref.WeakSet()
 
     def __init__(self, population: Any) -> None:
-        self.population = population
+        self.population, self._whole = population, getattr(population, "grandparent", population)
         population.record("spikes")
+        own, self._indices = np.arange(population.size), np.full(self._whole.size, -1)
+        self._indices[own if population is self._whole else population.index_in_grandparent(own)] = own
+        self._unread: list[tuple[int, np.ndarray, np.ndarray]] = []
+        self._all.add(self)
 
     def spikes(self) -> tuple[np.ndarray, np.ndarray]:
         """Indices, and times in ms."""
-        if hasattr(self.population, "get_spikes"):
-            return self.population.get_spikes(clear=True)
-        trains = self.population.get_data("spikes", clear=True).segments[-1].spiketrains
-        indices = np.repeat([train.annotations["source_index"] for train in trains], [len(train) for train in trains])
-        return indices, np.concatenate([train.magnitude for train in trains])
+        cells, times = get_spikes(self._whole, clear=True)
+        segment = self._whole._simulator.state.segment_counter
+        for output in self._all:
+            if output._whole is self._whole:
+                indices = output._indices[cells]
+                output._unread.append((segment, indices[indices >= 0], times[indices >= 0]))
+        _, all_indices, all_times = zip(*(part for part in self._unread if part[0] == segment), strict=True)
+        self._unread.clear()
+        return np.concatenate(all_indices), np.concatenate(all_times)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.spikes()[0], minlength=self.population.size)

@@ -1,9 +1,13 @@
 """The lockstep: a brain runs for one period, and then its environment takes one step."""
 
+import contextlib
 import itertools
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from gymnasium import spaces
 
 from isocortex.checks import number, whole
 from isocortex.errors import OptionError, StateError
@@ -60,9 +64,7 @@ class Loop:
         if not self._is_open:
             raise StateError("No episode is under way: call reset first.")
         began = time.perf_counter()
-        action = self.brain.step(self.observation, self._reward)
-        if not (space := self.environment.action_space).contains(action):
-            raise OptionError(f"The brain gave the action {action!r}, which is not in the environment's {space}.")
+        action = _member_of(self.environment.action_space, self.brain.step(self.observation, self._reward))
         if self.pace is not None:
             self._wait(began, self.brain.period / self.pace)
         self.observation, reward, terminated, truncated, info = self.environment.step(action)
@@ -94,3 +96,17 @@ class Loop:
             time.sleep(spare)
         else:
             self.late += 1
+
+
+def _member_of(space: spaces.Space, action: Any) -> Any:
+    """Gymnasium's own test refuses a right value of another type, such as float64 for a box of float32."""
+    member = action
+    if isinstance(space, spaces.Discrete) and isinstance(action, bool | np.bool_):
+        member = int(action)
+    elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
+        with contextlib.suppress(TypeError, ValueError):
+            member = np.array(action, space.dtype, ndmin=len(space.shape))
+    if not space.contains(member):
+        advice = " gymnasium.wrappers.ClipAction holds values within its bounds." * isinstance(space, spaces.Box)
+        raise OptionError(f"The brain gave the action {action!r}, which is not in the environment's {space}.{advice}")
+    return member
