@@ -155,6 +155,21 @@ def test_nest_fires_the_same_spikes():
     assert len(ours[-1]) == 2 and ours == on_pynn_nest(tea_and_timer)
 
 
+def test_only_the_named_area_is_silenced():
+    circuit = new_circuit()
+    circuit.persistent("kept", on=True)
+    circuit.area = "map"
+    circuit.persistent("lost", on=True)
+    with pytest.raises(StateError, match="built"):
+        circuit.silence("map")
+    circuit.build().record("spikes")
+    with pytest.raises(OptionError, match="'mop'"):
+        circuit.silence(["mop"])
+    circuit.silence("map")
+    sim.run(3 * circuit.cycle)
+    assert circuit.activity(*circuit.population.get_spikes()) == {"kept": [0, 1, 2], "lost": []}
+
+
 def test_mistakes_are_named():
     other, circuit = new_circuit().assembly("a"), new_circuit()
     a = circuit.assembly("a")

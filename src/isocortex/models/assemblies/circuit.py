@@ -186,6 +186,11 @@ class Circuit:
 
     def silence(self, areas: Collection[str]) -> None:
         """Keep the cells of these areas, and no others, from firing."""
+        if self.population is None:
+            raise StateError("The circuit has no cells until it is built.")
+        areas = {areas} if isinstance(areas, str) else set(areas)
+        if unknown := areas - {assembly.area for assembly in self.assemblies.values()}:
+            raise OptionError(f"No assembly belongs to the areas {sorted(unknown)}.")
         silent = np.array([assembly.area in areas for assembly in self.assemblies.values()])[self._owners]
         # A cell that can neither fire nor leak would charge without end.
         tau_m = np.where(silent, BRIEF, self._memory) * self.cycle
