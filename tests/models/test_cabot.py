@@ -16,7 +16,7 @@ from isocortex.cli import app
 from isocortex.errors import OptionError, TaskError
 from isocortex.models.cabot import camera
 from isocortex.models.cabot.agent import Agent
-from isocortex.models.cabot.commands import FORMS, OBJECTS, checked, commands, vocabulary
+from isocortex.models.cabot.commands import FORMS, OBJECTS, checked, checked_areas, commands, vocabulary
 from isocortex.models.cabot.examination import examine, examine_lesions
 from isocortex.models.cabot.layout import Layout
 from isocortex.models.cabot.live import LiveView
@@ -135,6 +135,8 @@ def test_a_new_category_can_be_driven_from_the_features():
 
 def test_unknown_commands_are_refused_with_the_vocabulary():
     assert checked("  Turn   LEFT. ") == "turn left"
+    assert checked("“Turn towards the pyramid.”") == "turn toward the pyramid"
+    assert checked("move backwards?") == "move backward" and checked_areas("Map") == {"map"}
     for text in ("", "fly", "left turn", "x" * 10**6):
         with pytest.raises(TaskError, match="move to the room before the blue stalactite") as refusal:
             checked(text)
@@ -146,13 +148,14 @@ def test_the_command_line(tmp_path):
         return CliRunner().invoke(app, ["cabot", *arguments], input=typed)
 
     result = cabot(
-        "--json", "--replay", str(tmp_path / "a.html"), typed="Move left\n\nhelp\nturn right\nquit\nexplore\n"
+        "--json", "--replay", str(tmp_path / "a.html"), typed="\ufeffMove left\r\n\nhelp\rturn right\nquit\nexplore\n"
     )
     assert [json.loads(line)["actions"] for line in result.stdout.splitlines()] == [["left", "forward"], ["right"]]
     assert result.exit_code == 0 and "explore" in result.stderr and (tmp_path / "a.html").exists()
     result = cabot("turn", "left", "--lesion", "planner")
     assert result.exit_code == 1 and result.stdout == "turn left: CABot stopped without reaching its goal.\n"
     assert isinstance(cabot("explore", "fly").exception, TaskError)
+    assert "'turn lft'" in str(cabot("turn", "lft").exception)
     assert isinstance(cabot("explore", "--lesion", "nose").exception, OptionError)
 
 

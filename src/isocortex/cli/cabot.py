@@ -1,6 +1,7 @@
 """`isocortex cabot`"""
 
 import contextlib
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -103,6 +104,8 @@ def cabot(
 def _checked(arguments: list[str], categories: tuple[str, ...]) -> list[str]:
     from isocortex.models.cabot.commands import checked
 
+    if arguments and arguments[0].lower() in ("move", "turn"):
+        arguments = [" ".join(arguments)]  # so that a refusal quotes more than the first word
     with contextlib.suppress(TaskError):
         return [checked(" ".join(arguments), categories)]  # one command, with no quotes
     return [checked(text, categories) for text in arguments]
@@ -111,9 +114,11 @@ def _checked(arguments: list[str], categories: tuple[str, ...]) -> list[str]:
 def _typed(prompts: bool, categories: tuple[str, ...]) -> Iterator[str]:
     from isocortex.models.cabot.commands import listing
 
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace", newline=None)
     while True:
         print("cabot> " * prompts, end="", file=sys.stderr, flush=True)
-        line = sys.stdin.buffer.readline(LONGEST_LINE).decode("utf-8-sig", errors="replace")
+        line = sys.stdin.readline(LONGEST_LINE)
         word = line.strip().lower()
         if not line or word in ("quit", "exit"):
             return

@@ -15,6 +15,8 @@ AREAS = "map", "vision", "planner"
 # Categories share their names with the agent's assemblies, and these are taken.
 RESERVED = "green", "yellow", "shape", "door", "object", "something", "pause", "turned", "moved", "see", "no"
 LONGEST_QUOTE = 60
+SPELLINGS = {f"{word}s": word for word in ("toward", "forward", "backward")}
+PUNCTUATION = " \t\r\n.,;!?'\"\u2018\u2019\u201c\u201d"
 
 
 def commands(categories: Sequence[str] = ()) -> tuple[str, ...]:
@@ -38,8 +40,8 @@ def check_categories(categories: Sequence[str]) -> tuple[str, ...]:
 
 
 def checked(text: str, categories: Sequence[str] = ()) -> str:
-    """The command as it is listed. Letter case, spacing and a closing full stop do not matter."""
-    command = " ".join(text.lower().strip().rstrip(".!").split())
+    """The command as it is listed. Case, spacing, surrounding punctuation and "towards" for "toward" do not matter."""
+    command = " ".join(SPELLINGS.get(word, word) for word in text.lower().strip(PUNCTUATION).split())
     if command not in commands(categories):
         quoted = repr(text[:LONGEST_QUOTE]) + "..." * (len(text) > LONGEST_QUOTE)
         raise TaskError(f"CABot does not know the command {quoted}. {listing(categories)}")
@@ -51,7 +53,7 @@ def listing(categories: Sequence[str] = ()) -> str:
 
 
 def checked_areas(areas: Sequence[str]) -> set[str]:
-    names = {area.strip().lower() for area in areas}
+    names = {area.strip().lower() for area in ([areas] if isinstance(areas, str) else areas)}
     if unknown := sorted(names - set(AREAS)):
         raise OptionError(f"The areas that can be silenced are {', '.join(AREAS)}, not {unknown[0]!r}.")
     return names
