@@ -157,6 +157,7 @@ def test_the_command_line(tmp_path):
     assert isinstance(cabot("explore", "fly").exception, TaskError)
     assert "'turn lft'" in str(cabot("turn", "lft").exception)
     assert isinstance(cabot("explore", "--lesion", "nose").exception, OptionError)
+    assert isinstance(cabot("explore", "--category", "towards").exception, OptionError)
 
 
 def test_the_live_view_shows_the_assemblies():

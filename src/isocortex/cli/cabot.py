@@ -1,6 +1,5 @@
 """`isocortex cabot`"""
 
-import contextlib
 import io
 import json
 import sys
@@ -63,6 +62,8 @@ def cabot(
     words, areas = check_categories(category or []), checked_areas(lesion or [])
     given, page = _checked(commands or [], words), replay and checked_destination(replay)
     whole("--seed", seed, 0, 2**63)
+    if not given and sys.stdin is None:
+        raise OptionError("Standard input is closed, so give the commands as arguments.")
     is_typing = not given and sys.stdin.isatty()
     live = is_typing and sys.stderr.isatty() if live is None else live
     if live and not sys.stderr.isatty():
@@ -102,12 +103,11 @@ def cabot(
 
 
 def _checked(arguments: list[str], categories: tuple[str, ...]) -> list[str]:
-    from isocortex.models.cabot.commands import checked
+    from isocortex.models.cabot.commands import EXPLORE, checked
 
-    if arguments and arguments[0].lower() in ("move", "turn"):
-        arguments = [" ".join(arguments)]  # so that a refusal quotes more than the first word
-    with contextlib.suppress(TaskError):
-        return [checked(" ".join(arguments), categories)]  # one command, with no quotes
+    # No other command is a single word, so this is one command with no quotes.
+    if arguments and len(arguments[0].split()) == 1 and EXPLORE not in arguments[0].lower():
+        arguments = [" ".join(arguments)]
     return [checked(text, categories) for text in arguments]
 
 

@@ -33,6 +33,7 @@ def check_categories(categories: Sequence[str]) -> tuple[str, ...]:
         if not re.fullmatch("[a-z]{1,30}", name) or name in (
             *vocabulary(categories[:k]),
             *RESERVED,
+            *SPELLINGS,
             *LESSONS[1].split(),
         ):
             raise OptionError(f"A category's name must be a new word of 1 to 30 lower-case letters, not {name!r}.")

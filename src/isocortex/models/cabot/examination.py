@@ -1,4 +1,4 @@
-"""All 13 commands in one layout, each judged by where the body went and not by what the agent believes."""
+"""All 13 commands in one layout, judged by what the body did. The agent must also hold that it has succeeded."""
 
 import math
 
