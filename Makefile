@@ -2,15 +2,20 @@ PYTHON ?= python$(shell cat .python-version)
 TASK ?= A3[4275]?
 BIN := .venv/bin
 
-.PHONY: run test test-spa lint
+.PHONY: run test test-nengo test-pynn test-spa lint
 
 run: .venv/run.done
 	$(BIN)/isocortex $(if $(IMAGES),recognize $(IMAGES),spaun "$(TASK)" --replay spaun.html)
 
 # Our own tests, then those that Nengo and PyNN publish for their simulators.
 test: .venv/test.done .venv/nest.done .venv/pynn-source
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(MAKE) -j 2 test-nengo test-pynn
+
+test-nengo: .venv/test.done
 	$(BIN)/pytest -q -c tests/suites/nengo.ini --pyargs nengo
+
+test-pynn: .venv/pynn-source
 	$(BIN)/pytest -q -c tests/suites/pynn.ini .venv/pynn-source/*/test/system/scenarios
 
 test-spa: .venv/test.done

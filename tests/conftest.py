@@ -3,6 +3,13 @@ from pathlib import Path
 
 import pytest
 
+LONGEST_FILES = "test_spaun.py", "test_reproduce.py"
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
