@@ -105,8 +105,8 @@ def opened(path: str | os.PathLike[str], kind: str, version: int) -> Iterator[tu
     state = read_archive(path, kind, version)
     try:
         yield state
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise FileError(f"{path} is not a whole {kind} ({error}).") from error
+    except (AttributeError, LookupError, TypeError, ValueError, zlib.error) as error:
+        raise FileError(f"{path} is damaged: it is not a whole {kind} ({error}).") from error
 
 
 def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -15,8 +14,9 @@ from isocortex.columns.beliefs.movies import Sweeps
 from isocortex.columns.beliefs.shapes import Pair, joined, node_grids, tiles
 from isocortex.columns.beliefs.tables import from_counts, packed, shares_in, unpacked
 from isocortex.columns.beliefs.tree import MOST_STATES, Tree
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
+from isocortex.ranges import starts_of
 from isocortex.settings import thread_count
 
 KIND, VERSION = "belief hierarchy", 1
@@ -167,8 +167,8 @@ class Hierarchy:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], threads: int | None = None) -> Self:
-        threads, (header, arrays) = thread_count(threads), read_archive(path, KIND, VERSION)
-        try:
+        threads = thread_count(threads)
+        with opened(path, KIND, VERSION) as (header, arrays):
             tables = [
                 [
                     unpacked((rows, columns), count, arrays[f"tables/{level}/{place}"])
@@ -178,8 +178,6 @@ class Hierarchy:
             ]
             hierarchy = cls(**header["options"], threads=threads)
             return hierarchy._adopt(arrays["labels"], arrays["examples"], arrays["patterns"], arrays["views"], tables)
-        except (IndexError, KeyError, TypeError, ValueError, zlib.error) as error:
-            raise FileError(f"{path} is damaged: {error}") from error
 
     def _adopt(
         self,
@@ -215,7 +213,7 @@ class Hierarchy:
         return [*self.fans[1:], self.nodes[-2].shape]
 
     def _by_label(self, beliefs: np.ndarray) -> np.ndarray:
-        return np.maximum.reduceat(beliefs, np.cumsum(self._views) - self._views, axis=-1)
+        return np.maximum.reduceat(beliefs, starts_of(self._views)[:-1], axis=-1)
 
     def _picture(self, level: int, states: np.ndarray) -> np.ndarray:
         looks = np.array([self._look(level, state) for state in states.ravel().tolist()])

@@ -13,9 +13,10 @@ from isocortex.columns.threads import in_parts
 from isocortex.engine.alignment import aligned_zeros
 from isocortex.engine.cpu.calls import Call, Member, run_together, team_of
 from isocortex.engine.native.lanes import WIDTH
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
 from isocortex.memory import require_memory
+from isocortex.ranges import starts_of
 from isocortex.settings import thread_count
 
 KIND, VERSION = "belief tree", 1
@@ -139,14 +140,12 @@ class Tree:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], threads: int | None = None) -> Self:
-        threads, (_, arrays) = thread_count(threads), read_archive(path, KIND, VERSION)
-        try:
+        threads = thread_count(threads)
+        with opened(path, KIND, VERSION) as (_, arrays):
             cuts = np.cumsum(arrays["shapes"][:-1, 2])
             parts = (np.split(arrays[name], cuts) for name in ("rows", "columns", "logs"))
             tables = list(map(Table, map(tuple, arrays["shapes"][:, :2].tolist()), *parts))
             return cls(arrays["parents"], [tables[each] for each in arrays["tables"]], arrays["floors"], threads)
-        except (IndexError, KeyError, TypeError, ValueError) as error:
-            raise FileError(f"{path} is damaged: {error}") from error
 
     def _evidence(self, evidence: Any) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
         """Where each node's values start in a row, the rows, and the shape of the cases."""
@@ -176,7 +175,7 @@ class Tree:
             shape = rows.shape[:-2]
         if not rows.max(initial=0) < 1e30:
             raise OptionError("Evidence must be log likelihoods below 1e30, and not NaN. Zeros stand for no evidence.")
-        observed[nodes] = np.cumsum(self.sizes[nodes]) - self.sizes[nodes]
+        observed[nodes] = starts_of(self.sizes[nodes])[:-1]
         return observed, np.ascontiguousarray(rows.reshape(int(np.prod(shape)), self.sizes[nodes].sum())), shape
 
     def _area(self, width: int) -> tuple[np.ndarray, ...]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
 from isocortex.memory import require_memory
 from isocortex.models.binam import tuning
 from isocortex.models.binam.backends import Backend
@@ -74,8 +74,7 @@ class SpikingMemory:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
-        header, arrays = read_archive(path, KIND, VERSION)
-        try:
+        with opened(path, KIND, VERSION) as (header, arrays):
             sides, task = [], header["task"]
             for side, size in zip(("keys", "values"), header["sizes"], strict=True):
                 places, starts = arrays[f"{side}/places"], arrays[f"{side}/starts"]
@@ -85,8 +84,6 @@ class SpikingMemory:
             return cls(
                 Pairs(*sides, *header["names"]), Variant(**task.pop("variant")), Neuron(**header["neuron"]), **task
             )
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise FileError(f"{path} is damaged ({error}).") from error
 
     def _filled(self, cues: sparse.csr_array) -> tuple[np.ndarray, int]:
         """The threshold is fixed, so spare inputs, which reach every output, make up for a cue of fewer ones."""

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from isocortex import pynn
 from isocortex.checks import whole
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
 from isocortex.memory import require_memory
 from isocortex.models.categories import network
 from isocortex.models.categories.conjunctions import cell_count, feature_groups
@@ -94,8 +94,7 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        header, arrays = read_archive(path, KIND, VERSION)
-        try:
+        with opened(path, KIND, VERSION) as (header, arrays):
             self = cls(**header["options"])
             self.classes_, self.groups_ = np.array(header["classes"]), [tuple(group) for group in header["groups"]]
             self.weights_, self.errors_ = arrays["weights"], list(header["errors"])
@@ -104,8 +103,6 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
                 self.feature_names_in_ = np.array(header["names"], object)
             if self.weights_.shape != (cell_count(self.groups_), len(self.classes_)):
                 raise ValueError("its weights do not fit its cells")
-        except (KeyError, TypeError, ValueError) as error:
-            raise FileError(f"{path} is not a whole {KIND} ({error}).") from error
         return self
 
     def __sklearn_tags__(self) -> Any:

@@ -1,5 +1,6 @@
 """What the classical and the spiking CMAC share: their input code, and their files."""
 
+import abc
 import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -16,7 +17,7 @@ FORMAT = 1
 MOST_LAYERS, MOST_RESOLUTION, MOST_ORDER = 4096, 4096, 32
 
 
-class TiledRegressor(RegressorMixin, BaseEstimator):
+class TiledRegressor(RegressorMixin, BaseEstimator, abc.ABC):
     layers: int
     resolution: int
     order: int
@@ -41,8 +42,9 @@ class TiledRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)
 
+    @abc.abstractmethod
     def _is_sound(self) -> bool:
-        raise NotImplementedError
+        """Whether the arrays that a file gave fit the input code."""
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """A header and arrays, for a file. A generator given as `random_state` is left out."""

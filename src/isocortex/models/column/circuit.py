@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from isocortex.checks import number, whole
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
 
 KIND, VERSION = "circuit of Izhikevich cells", 1
 MOST_CELLS, MOST_DELAY_STEPS = 10_000_000, 100_000
@@ -82,11 +82,8 @@ class Circuit:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
-        header, arrays = read_archive(path, KIND, VERSION)
-        try:
+        with opened(path, KIND, VERSION) as (header, arrays):
             return cls(**(arrays | header["options"]))
-        except (KeyError, TypeError, OptionError) as error:
-            raise FileError(f"{path} is damaged: {error}") from error
 
 
 def _finite(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:

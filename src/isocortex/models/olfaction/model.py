@@ -10,8 +10,8 @@ import numpy as np
 
 import isocortex.pynn as sim
 from isocortex.checks import number, whole
-from isocortex.errors import FileError, OptionError
-from isocortex.files.archive import read_archive, write_archive
+from isocortex.errors import OptionError
+from isocortex.files.archive import opened, write_archive
 from isocortex.memory import require_memory
 from isocortex.models.olfaction.features import Code, Columns, code_for, code_from, features_of
 from isocortex.models.olfaction.network import Design, Learner, Recaller
@@ -133,14 +133,11 @@ class Model(NamedTuple):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> tuple["Model", dict[str, Any]]:
-        header, arrays = read_archive(path, KIND, VERSION)
-        try:
+        with opened(path, KIND, VERSION) as (header, arrays):
             codes, design, notes = list(map(code_from, header["codes"])), Design(**header["design"]), header["notes"]
             model = cls(codes, arrays["gains"], arrays["points"], design, arrays["weights"])
             width = sum(code.width for code in codes)
             found = model.gains.shape, model.points.shape, model.weights.shape, len(notes["classes"])
-            if found == ((width,), (design.receptors, width), design.weight_shape, design.classes):
-                return model, notes
-        except (KeyError, TypeError):
-            pass
-        raise FileError(f"{path} is damaged: its parts do not fit together.")
+            if found != ((width,), (design.receptors, width), design.weight_shape, design.classes):
+                raise ValueError("its parts do not fit together")
+            return model, notes
