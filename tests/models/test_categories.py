@@ -143,3 +143,14 @@ def test_the_command_takes_a_new_word():
     result = CliRunner().invoke(app, ["cabot", "--json", "--category", "dax", *said, *again])
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert (lines[1]["ending"], lines[-1]["ending"], lines[-1]["actions"]) == ("not in sight", "done", ["right"])
+
+
+def test_the_learner_leaves_an_open_network_alone():
+    sim.setup(timestep=0.1)
+    cell = sim.Population(1, sim.IF_curr_exp(i_offset=1.0))
+    cell.record("spikes")
+    sim.run(20.0)
+    CategoryLearner().partial_fit([[0], [1]], [0, 1]).predict([[1]])
+    sim.run(20.0)
+    assert sim.get_current_time() == 40.0
+    assert cell.mean_spike_count() == 1

@@ -32,7 +32,7 @@ BATCH, MOST_TRIALS = 1 << 17, 512
 
 
 class CategoryLearner(ClassifierMixin, BaseEstimator):
-    """Features are zeros and ones. Each call runs a network of its own, and so calls `isocortex.pynn.setup`.
+    """Features are zeros and ones. Each call runs a network of its own, and leaves an open one alone.
 
     Conjunction cells see up to `order` features together, in at most `groups` groups of each size above one. `fit`
     shows the examples `epochs` times, shuffled. `guesses_` holds the answers of the last `partial_fit`, each made
@@ -135,6 +135,7 @@ class CategoryLearner(ClassifierMixin, BaseEstimator):
             return network.LEARNING_RATE * min(FEW_GROUPS / len(self.groups_), 1) ** 0.5
         return self.learning_rate
 
+    @pynn.isolated()
     def _run(self, X: np.ndarray, order: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         """Response times for these rows. With labels, the trials are lessons, and what they teach is kept."""
         sim.setup(CYCLE, threads=self.threads, dtype="float64", progress_bar=False)
